@@ -1,0 +1,1 @@
+//! The numbered SQL files of each database, in the order in which they apply.

@@ -1,0 +1,152 @@
+//! The catalogue of events that an agent reports to its hub.
+//!
+//! Hubs refuse unknown types, unknown keys and oversized text, so the types here do too.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::{Display, EnumString, IntoStaticStr};
+
+use crate::slice::{Gate, Phase};
+
+/// The most characters that a hub takes in evidence, a note, a cause or a reason.
+pub const MAX_TEXT_CHARS: usize = 2000;
+/// The most characters that a hub takes in a checkpoint's summary.
+pub const MAX_SUMMARY_CHARS: usize = 1000;
+
+/// An event as it travels in `POST /events`. Its payload is not checked until [`Event::from_wire`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Envelope {
+    pub client_event_id: String,
+    pub event_type: String,
+    pub payload: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slice_id: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(tag = "event_type", content = "payload", rename_all = "snake_case", deny_unknown_fields)]
+#[strum(serialize_all = "snake_case")]
+pub enum Event {
+    GateVerdict {
+        gate: Gate,
+        verdict: Verdict,
+        evidence: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cause: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        details_ref: Option<String>,
+    },
+    CheckpointRecorded {
+        branch: String,
+        commit_sha: String,
+        summary: String,
+    },
+    SliceSubmitted {},
+    SliceArchived {},
+    SliceEscalated {
+        cause: String,
+    },
+    WiringChecklistSeeded {
+        items: Vec<WiringItem>,
+    },
+    WiringItemUpdated {
+        item_id: String,
+        status: WiringStatus,
+        kind: String,
+        #[serde(rename = "ref")]
+        reference: String,
+        evidence: String,
+    },
+    ProgressNoted {
+        note: String,
+    },
+    HandoffRecorded {
+        note: String,
+        resume_hint: String,
+        stopped_at: String,
+    },
+    PhaseAdvanced {
+        to: Phase,
+    },
+    ProjectFactUpdated {
+        fact: String,
+        value: Value,
+        source: String,
+    },
+    TelemetryGap {
+        dropped: u64,
+        window_h: f64,
+        reason: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Verdict {
+    Pass,
+    Fail,
+}
+
+/// One thing that must be seen working end to end: an acceptance scenario or a link between layers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WiringItem {
+    pub item_id: String,
+    pub kind: String,
+    #[serde(rename = "ref")]
+    pub reference: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum WiringStatus {
+    Passing,
+    Failing,
+}
+
+impl Event {
+    /// Reads an event from the two fields that carry it.
+    pub fn from_wire(event_type: &str, payload: &Value) -> serde_json::Result<Event> {
+        serde_json::from_value(serde_json::json!({ "event_type": event_type, "payload": payload }))
+    }
+
+    pub fn event_type(&self) -> &'static str {
+        self.into()
+    }
+
+    pub fn payload(&self) -> Value {
+        serde_json::json!(self)["payload"].take()
+    }
+
+    /// Whether the event needs a `slice_id` beside its payload.
+    pub fn is_slice_scoped(&self) -> bool {
+        !matches!(self, Event::ProjectFactUpdated { .. } | Event::TelemetryGap { .. })
+    }
+
+    /// Whether a full outbox may drop the event. Every other event is protected.
+    pub fn is_evictable(&self) -> bool {
+        matches!(self, Event::ProgressNoted { .. })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_event_without_fields_has_an_empty_object_as_payload() {
+        let event = Event::SliceArchived {};
+        assert_eq!((event.event_type(), event.payload()), ("slice_archived", json!({})));
+        assert_eq!(Event::from_wire("slice_archived", &json!({})).unwrap(), event);
+    }
+
+    #[test]
+    fn unknown_types_and_keys_are_refused() {
+        assert!(Event::from_wire("tool_use_recorded", &json!({})).is_err());
+        assert!(Event::from_wire("progress_noted", &json!({"note": "x", "by": "me"})).is_err());
+    }
+}

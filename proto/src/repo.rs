@@ -1,0 +1,78 @@
+//! Finds the repository that a folder belongs to, without running git.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// One working tree of a repository. All paths are canonical.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Worktree {
+    /// The top of the checkout.
+    pub root: PathBuf,
+    /// Where this worktree's `HEAD` is.
+    pub git_dir: PathBuf,
+    /// The git directory that all worktrees share: the repository's identity.
+    pub common_dir: PathBuf,
+}
+
+impl Worktree {
+    /// The innermost worktree that contains `dir`, which may be relative or hold symlinks.
+    pub fn discover(dir: &Path) -> Option<Worktree> {
+        Worktree::discover_canonical(&fs::canonicalize(dir).ok()?)
+    }
+
+    /// As [`Worktree::discover`], for a path that is known to be canonical.
+    pub fn discover_canonical(dir: &Path) -> Option<Worktree> {
+        dir.ancestors().find_map(Worktree::at)
+    }
+
+    fn at(root: &Path) -> Option<Worktree> {
+        let dot_git = root.join(".git");
+        if fs::symlink_metadata(&dot_git).ok()?.is_dir() {
+            let common_dir = dot_git.clone();
+            return Some(Worktree { root: root.to_owned(), git_dir: dot_git, common_dir });
+        }
+        let git_dir = match fs::read_to_string(&dot_git) {
+            Ok(link) => root.join(link.strip_prefix("gitdir:")?.trim()),
+            Err(_) => dot_git,
+        };
+        let git_dir = fs::canonicalize(git_dir).ok()?;
+        let common_dir = match fs::read_to_string(git_dir.join("commondir")) {
+            Ok(link) => fs::canonicalize(git_dir.join(link.trim())).ok()?,
+            Err(_) => git_dir.clone(),
+        };
+        Some(Worktree { root: root.to_owned(), git_dir, common_dir })
+    }
+
+    /// Whether `git worktree add` made this checkout.
+    pub fn is_linked(&self) -> bool {
+        self.git_dir != self.common_dir
+    }
+
+    /// The main clone's checkout; none when the repository is bare.
+    pub fn main(&self) -> Option<Worktree> {
+        if !self.is_linked() {
+            return Some(self.clone());
+        }
+        Worktree::at(self.common_dir.parent()?).filter(|main| main.git_dir == self.common_dir)
+    }
+
+    /// The branch that is checked out; none when `HEAD` is detached or unreadable.
+    pub fn branch(&self) -> Option<String> {
+        let head = fs::read_to_string(self.git_dir.join("HEAD")).ok()?;
+        Some(head.trim_end().strip_prefix("ref: refs/heads/")?.to_owned())
+    }
+
+    /// Where the daemon keeps what must survive `git clean` and never be committed.
+    pub fn state_dir(&self) -> PathBuf {
+        self.common_dir.join("trycore")
+    }
+
+    /// The file whose presence says that `trycore init` was run in this clone.
+    pub fn setup_file(&self) -> PathBuf {
+        self.state_dir().join("setup.json")
+    }
+
+    pub fn is_set_up(&self) -> bool {
+        self.setup_file().exists()
+    }
+}

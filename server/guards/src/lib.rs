@@ -1,0 +1,1 @@
+//! Judges an agent's tool call.
