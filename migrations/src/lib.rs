@@ -1,1 +1,10 @@
 //! The numbered SQL files of each database, in the order in which they apply.
+
+mod hub;
+mod runs;
+
+pub use hub::*;
+pub use runs::*;
+
+/// The daemon's outbox and sessions.
+pub const DAEMON: &[&str] = &[include_str!("../daemon/0001_outbox_and_sessions.sql")];

@@ -1,5 +1,10 @@
 //! What the shim, the daemon and the hub must agree on.
 
+pub mod call;
+pub mod endpoint;
 pub mod event;
+pub mod exchange;
+pub mod local;
+mod platform;
 pub mod repo;
 pub mod slice;

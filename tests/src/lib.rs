@@ -1,1 +1,10 @@
-//! Test support.
+//! What the black-box tests and benchmarks stand on: throwaway repos, fake hubs, scripted models.
+
+// A test's helper reports a failure by panicking.
+#![allow(clippy::unwrap_used)]
+
+pub mod agent_clis;
+pub mod fake_hub;
+pub mod models;
+pub mod sandbox;
+pub mod served;

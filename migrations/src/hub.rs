@@ -1,0 +1,2 @@
+/// The hub on SQLite.
+pub const HUB_SQLITE: &[&str] = &[];

@@ -1,0 +1,2 @@
+/// Teams and runs.
+pub const RUNS: &[&str] = &[];

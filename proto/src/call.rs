@@ -1,0 +1,178 @@
+//! Turns this process's arguments, stdin and environment into one call on the daemon.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::endpoint::Endpoint;
+use crate::exchange::{Failure, Request, exchange};
+use crate::local::{Caller, FORWARDED_VARIABLES, HookEvent, MAX_INPUT_BYTES, OpsRequest, Reply};
+use crate::platform;
+use crate::repo::Worktree;
+
+/// The commands that are forwarded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Route {
+    Hook(HookEvent),
+    /// With `tee`, the payload is printed in place of the line, for another status line to read.
+    Statusline {
+        tee: bool,
+    },
+    Ops,
+}
+
+impl Route {
+    /// The route for a command line without the program's name, if it is a forwarded one.
+    pub fn parse(args: &[String]) -> Option<Route> {
+        let (verb, rest) = args.split_first()?;
+        match (verb.as_str(), rest) {
+            ("hook", [event]) => event.parse().ok().map(Route::Hook),
+            ("statusline", []) => Some(Route::Statusline { tee: false }),
+            ("statusline", [flag]) if flag == "--tee" => Some(Route::Statusline { tee: true }),
+            ("ops", _) => Some(Route::Ops),
+            _ => None,
+        }
+    }
+
+    /// How long the daemon may take. A hook that waits longer would hold the agent up.
+    pub fn patience(self) -> Duration {
+        match self {
+            Route::Hook(HookEvent::SessionStart) => Duration::from_millis(2500),
+            Route::Hook(_) | Route::Statusline { .. } => Duration::from_millis(500),
+            Route::Ops => Duration::from_secs(45),
+        }
+    }
+
+    /// The answer when the call can be neither served nor judged.
+    pub fn unanswered(self, cause: &str) -> Reply {
+        match self {
+            Route::Hook(HookEvent::PreToolUse) => {
+                Reply::ask(&format!("trycore could not judge this call: {cause}"))
+            }
+            Route::Hook(_) | Route::Statusline { .. } => Reply::default(),
+            Route::Ops => Reply::failure(1, &format!("trycore: {cause}")),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub route: Route,
+    /// The repository's git common directory and the caller in it; none outside a set-up clone.
+    pub target: Option<(PathBuf, Caller)>,
+    #[serde(skip)]
+    pub body: Vec<u8>,
+}
+
+impl Call {
+    /// Gathers the call. `args` is the command line that gave `route`.
+    pub fn gather(route: Route, args: &[String]) -> Result<Call, String> {
+        let body = match route {
+            Route::Ops => serde_json::json!(ops_request(&args[1..])).to_string().into_bytes(),
+            _ => read_limited(io::stdin()).map_err(|error| format!("its payload: {error}"))?,
+        };
+        let cwd = env::current_dir().unwrap_or_default();
+        let set_up = |worktree: Option<Worktree>| worktree.filter(Worktree::is_set_up);
+        let worktree = set_up(Worktree::discover_canonical(&cwd))
+            .or_else(|| set_up(Worktree::discover(&payload_cwd(&body)?)))
+            .or_else(|| set_up(Worktree::discover(Path::new(&env::var_os("CLAUDE_PROJECT_DIR")?))));
+        let target = worktree.map(|found| (found.common_dir, Caller::here(found.root, cwd)));
+        Ok(Call { route, target, body })
+    }
+
+    /// Makes one attempt on the daemon.
+    pub fn send(&self) -> Result<Reply, Failure> {
+        let (common_dir, caller) = self.target.as_ref().ok_or(Failure::Absent)?;
+        let path = match self.route {
+            Route::Hook(event) => &format!("/v1/hook/{}", <&str>::from(event)),
+            Route::Statusline { .. } => "/v1/statusline",
+            Route::Ops => "/v1/ops",
+        };
+        let patience = self.route.patience();
+        let request = Request { method: "POST", path, caller, body: &self.body, patience };
+        match exchange(&Endpoint::of(common_dir), &request)?.as_slice() {
+            [] => Ok(Reply::default()),
+            body => serde_json::from_slice(body).map_err(|_| Failure::Broken),
+        }
+    }
+
+    /// What to print for `reply`, which is something else only under `statusline --tee`.
+    pub fn output(&self, reply: Reply) -> Reply {
+        match self.route {
+            Route::Statusline { tee: true } => Reply::out(String::from_utf8_lossy(&self.body)),
+            _ => reply,
+        }
+    }
+
+    /// The call and its failure, as the shim hands them to `trycored relay`: JSON, then the body.
+    pub fn to_handover(&self, failure: &Failure) -> serde_json::Result<Vec<u8>> {
+        let mut bytes = serde_json::to_vec(&(self, failure))?;
+        bytes.push(b'\n');
+        bytes.extend_from_slice(&self.body);
+        Ok(bytes)
+    }
+
+    pub fn from_handover(bytes: &[u8]) -> serde_json::Result<(Call, Failure)> {
+        let mut parts = bytes.splitn(2, |byte| *byte == b'\n');
+        let (call, failure) = serde_json::from_slice(parts.next().unwrap_or_default())?;
+        Ok((Call { body: parts.next().unwrap_or_default().to_vec(), ..call }, failure))
+    }
+}
+
+impl Caller {
+    /// This process, as a caller in the worktree at `root`.
+    pub fn here(root: PathBuf, cwd: PathBuf) -> Caller {
+        let env = FORWARDED_VARIABLES
+            .iter()
+            .filter_map(|name| Some(((*name).to_owned(), env::var(name).ok()?)))
+            .filter(|(_, value)| !value.is_empty())
+            .collect();
+        let (parent_pid, terminal_pid) = (platform::parent_pid(), platform::terminal_pid());
+        Caller { root, cwd, parent_pid, terminal_pid, env }
+    }
+}
+
+fn payload_cwd(payload: &[u8]) -> Option<PathBuf> {
+    #[derive(Deserialize)]
+    struct Payload {
+        cwd: PathBuf,
+    }
+    serde_json::from_slice(payload).ok().map(|payload: Payload| payload.cwd)
+}
+
+/// The ops request for `args`, with a new id and the content of each `--…file` that they name.
+pub fn ops_request(args: &[String]) -> OpsRequest {
+    let is_file_flag = |flag: &str| flag.starts_with("--") && flag.ends_with("file");
+    let named = args.iter().enumerate().filter_map(|(at, arg)| match arg.split_once('=') {
+        Some((flag, name)) => is_file_flag(flag).then_some(name),
+        None => args.get(at + 1).filter(|_| is_file_flag(arg)).map(String::as_str),
+    });
+    let piped = args.first().is_some_and(|op| op == "register") && !io::stdin().is_terminal();
+    let mut files = BTreeMap::new();
+    for name in named.chain(piped.then_some("-")) {
+        files.entry(name.to_owned()).or_insert_with(|| read_named(name).map_err(|e| e.to_string()));
+    }
+    OpsRequest { id: uuid::Uuid::new_v4().to_string(), args: args.to_vec(), files }
+}
+
+fn read_named(name: &str) -> io::Result<String> {
+    let bytes = match name {
+        "-" => read_limited(io::stdin()),
+        path => read_limited(File::open(path)?),
+    }?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+fn read_limited(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(2048);
+    source.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_INPUT_BYTES {
+        return Err(io::Error::other(format!("over the limit of {} MB", MAX_INPUT_BYTES >> 20)));
+    }
+    Ok(bytes)
+}

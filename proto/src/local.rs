@@ -1,0 +1,129 @@
+//! Wire types of the daemon's local API.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr};
+
+/// Carries the [`Caller`], as JSON.
+pub const CALLER_HEADER: &str = "trycore-caller";
+/// Carries [`version`] in both directions.
+pub const VERSION_HEADER: &str = "trycore-version";
+/// The status with which a daemon turns away a newer caller, having done nothing.
+pub const STATUS_OUTDATED: u16 = 426;
+/// The status with which a daemon that is exiting turns a caller away, having done nothing.
+pub const STATUS_LEAVING: u16 = 410;
+/// The largest hook payload, and the largest file that an op takes.
+pub const MAX_INPUT_BYTES: usize = 16 << 20;
+
+const STAMP_PREFIX: &str = "trycore-build:";
+
+/// This build's version. It is read from a stamp that `strings` finds in either binary.
+pub fn version() -> &'static str {
+    let stamp = std::hint::black_box(concat!("trycore-build:", env!("CARGO_PKG_VERSION")));
+    &stamp[STAMP_PREFIX.len()..]
+}
+
+/// The hook events of the agent CLIs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumString, IntoStaticStr)]
+pub enum HookEvent {
+    SessionStart,
+    SessionEnd,
+    PreToolUse,
+    PostToolUse,
+    PostToolUseFailure,
+    PostToolBatch,
+    PermissionRequest,
+    UserPromptSubmit,
+    Notification,
+    PreCompact,
+    PostCompact,
+    Stop,
+    StopFailure,
+    SubagentStart,
+    SubagentStop,
+}
+
+/// Who is calling, and from where.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Caller {
+    /// The top of the worktree.
+    pub root: PathBuf,
+    pub cwd: PathBuf,
+    pub parent_pid: Option<u32>,
+    /// The leader of the terminal's session, which outlives each command typed in it.
+    pub terminal_pid: Option<u32>,
+    /// Those of [`FORWARDED_VARIABLES`] that are set.
+    pub env: BTreeMap<String, String>,
+}
+
+/// The only variables that the daemon learns from a caller.
+pub const FORWARDED_VARIABLES: &[&str] = &[
+    "CLAUDE_PID",
+    "CLAUDE_CODE_SESSION_ID",
+    "TRYCORE_RUNTIME_MODE",
+    "BUILD_CONFIG_FILE",
+    "TMPDIR",
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "NO_PROXY",
+    "no_proxy",
+    "SSL_CERT_FILE",
+];
+
+impl Caller {
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.env.get(name).map(String::as_str)
+    }
+}
+
+/// The body of `POST /v1/ops`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OpsRequest {
+    /// The act's `client_event_id`. A request that is sent again keeps it, and counts once.
+    pub id: String,
+    pub args: Vec<String>,
+    /// The files that the arguments name, by that name (`-` is stdin), or why one was unreadable.
+    /// The caller reads them, since the daemon sees neither its pipes nor its sandbox.
+    pub files: BTreeMap<String, Result<String, String>>,
+}
+
+/// What the caller prints, and its exit code.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reply {
+    pub code: u8,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Reply {
+    pub fn out(stdout: impl Into<String>) -> Reply {
+        Reply { stdout: stdout.into(), ..Reply::default() }
+    }
+
+    pub fn failure(code: u8, message: &str) -> Reply {
+        Reply { code, stdout: String::new(), stderr: format!("{message}\n") }
+    }
+
+    /// The PreToolUse answer that leaves the decision to the person.
+    pub fn ask(reason: &str) -> Reply {
+        let output = serde_json::json!({ "hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "ask",
+            "permissionDecisionReason": reason,
+        }});
+        Reply::out(format!("{output}\n"))
+    }
+
+    pub fn emit(&self) -> ExitCode {
+        // A reader that went away must not change the exit code, which is the verdict.
+        let _ = io::stdout().write_all(self.stdout.as_bytes());
+        let _ = io::stderr().write_all(self.stderr.as_bytes());
+        ExitCode::from(self.code)
+    }
+}

@@ -1,0 +1,82 @@
+//! `runtime.credentials`: the only place on disk that holds a hub's token.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+use crate::files::{self, Kind, Object};
+use crate::text;
+
+/// A secret. It has no `Display`, and its `Debug` shows nothing.
+#[derive(Clone, PartialEq, Eq, Deserialize)]
+pub struct Token(String);
+
+impl Token {
+    pub fn parse(text: &str) -> Result<Token> {
+        let token = text.trim();
+        if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Error::new("a token is one word of printable ASCII, and this is not one"));
+        }
+        Ok(Token(token.to_owned()))
+    }
+
+    pub fn reveal(&self) -> &str {
+        &self.0
+    }
+
+    /// Tells tokens apart without giving them away.
+    pub fn fingerprint(&self) -> String {
+        text::sha256(&self.0)[..16].to_owned()
+    }
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Token(..)")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Credentials {
+    pub url: String,
+    pub token: Token,
+    pub agent_key: Option<String>,
+    pub project_id: Option<String>,
+    pub lease_ttl_s: Option<f64>,
+    pub manifest_hash: Option<String>,
+}
+
+impl Credentials {
+    /// None if the file is missing, or lacks the URL or the token.
+    pub fn load(path: &Path) -> Result<Option<Credentials>> {
+        // Read as any JSON first, because an error about a wrong type quotes the value.
+        let Some(file) = files::read_json::<Value>(path)? else { return Ok(None) };
+        let field = |key: &str| crate::loose::text(&file[key]);
+        let (Some(url), Some(token)) = (field("runtime_url"), field("project_token")) else {
+            return Ok(None);
+        };
+        Ok(Some(Credentials {
+            url: url.trim().trim_end_matches('/').to_owned(),
+            token: Token::parse(&token).map_err(|error| files::unparsable(path, error))?,
+            agent_key: field("agent_key"),
+            project_id: field("project_id"),
+            lease_ttl_s: file["lease_ttl_s"].as_f64(),
+            manifest_hash: field("manifest_hash"),
+        }))
+    }
+
+    /// Stores a token, and drops what was learnt under another.
+    pub fn store(path: &Path, url: &str, token: &Token) -> Result<()> {
+        let unchanged = Credentials::load(path)?.is_some_and(|c| c.url == url && c.token == *token);
+        let mut file: Object = files::read_json(path).ok().flatten().unwrap_or_default();
+        if !unchanged {
+            file.retain(|key, _| !matches!(key.as_str(), "agent_key" | "project_id"));
+            file.insert("runtime_url".to_owned(), json!(url));
+            file.insert("project_token".to_owned(), json!(token.reveal()));
+        }
+        files::write(path, files::pretty(&file), Kind::Secret)
+    }
+}

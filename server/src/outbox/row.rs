@@ -1,0 +1,102 @@
+//! One stored act.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use trycore_proto::event::{Envelope, Event};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    #[serde(flatten)]
+    pub envelope: Envelope,
+    #[serde(flatten)]
+    pub channel: Channel,
+    #[serde(flatten)]
+    pub owner: Owner,
+    pub enqueued_at: Timestamp,
+    #[serde(flatten)]
+    pub state: State,
+}
+
+/// The route that carries a row.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "channel", rename_all = "snake_case")]
+pub enum Channel {
+    /// `POST /events`, in batches.
+    Events,
+    /// A transition of dual mode, in batches.
+    Mirror { epic_code: String },
+    /// A request that the harness queued, sent alone.
+    Direct(Direct),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Direct {
+    pub method: String,
+    pub path: String,
+    pub stamp_graph_version: bool,
+    /// How often the hub has called the graph version stale, and at which version.
+    pub graph_409: u32,
+    pub graph_409_at_version: Option<i64>,
+}
+
+/// The hub, and the agent there, that a row was written for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Owner {
+    pub hub: String,
+    /// Unknown until the first registration.
+    pub agent_key: Option<String>,
+}
+
+impl Owner {
+    /// Whether a row of this owner may be sent by `sender`.
+    pub fn admits(&self, sender: &Owner) -> bool {
+        self.hub == sender.hub && (self.agent_key.is_none() || self.agent_key == sender.agent_key)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum State {
+    Pending,
+    Delivered,
+    Rejected { reason: String },
+}
+
+impl Row {
+    /// A pending row for `POST /events`, under a new id.
+    pub fn new(event: &Event, slice_id: Option<&str>, owner: Owner, now: Timestamp) -> Row {
+        Row::raw(event.event_type(), event.payload(), slice_id, owner, now)
+    }
+
+    /// As [`Row::new`], for something that need not be in the catalogue.
+    pub fn raw(
+        event_type: &str,
+        payload: Value,
+        slice_id: Option<&str>,
+        owner: Owner,
+        now: Timestamp,
+    ) -> Row {
+        let envelope = Envelope {
+            client_event_id: uuid::Uuid::new_v4().to_string(),
+            event_type: event_type.to_owned(),
+            payload,
+            slice_id: slice_id.map(str::to_owned),
+        };
+        Row { envelope, channel: Channel::Events, owner, enqueued_at: now, state: State::Pending }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.envelope.client_event_id
+    }
+
+    /// The catalogue's event, if that is what the row holds.
+    pub fn event(&self) -> Option<Event> {
+        Event::from_wire(&self.envelope.event_type, &self.envelope.payload).ok()
+    }
+
+    /// The size on the wire, which is what the cap and the batches count.
+    pub fn bytes(&self) -> usize {
+        serde_json::json!(self.envelope).to_string().len()
+    }
+}

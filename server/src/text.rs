@@ -1,0 +1,70 @@
+//! Text on its way to a terminal or a hub.
+
+use sha2::{Digest, Sha256};
+
+const CUT_MARKER: &str = " [cut at the hub's limit]";
+
+/// Makes text from elsewhere harmless in a terminal. Line breaks and tabs stay.
+pub fn printable(text: &str) -> String {
+    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().filter(|&c| matches!(c, '\n' | '\t') || !(c.is_control() || reorders(c))).collect()
+}
+
+/// At most `limit` characters of `text`, ending in a marker if any were lost.
+pub fn cut(text: &str, limit: usize) -> String {
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(limit - CUT_MARKER.len()).chain(CUT_MARKER.chars()).collect()
+}
+
+/// The start of `text` on one line, for quoting it in a message.
+pub fn excerpt(text: &str) -> String {
+    const LIMIT: usize = 400;
+    let words = text.split_whitespace().flat_map(|word| word.chars().chain([' ']));
+    let line: String = words.take(LIMIT).collect();
+    let more = if line.chars().count() == LIMIT { "…" } else { "" };
+    printable(line.trim_end()) + more
+}
+
+/// "1 event", "2 events".
+pub fn count(number: impl Into<u64>, noun: &str) -> String {
+    let number = number.into();
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `word`, quoted for a POSIX shell if it needs that.
+pub fn shell_word(word: &str) -> String {
+    shlex::Quoter::new().allow_nul(true).quote(word).map(Into::into).unwrap_or_default()
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// Whether dotted version `a` is later than `b`.
+pub fn is_newer(a: &str, b: &str) -> bool {
+    fn parts(version: &str) -> impl Iterator<Item = u64> {
+        version.split(['.', '-', '+']).take(3).map(|part| part.parse().unwrap_or(0))
+    }
+    parts(a).gt(parts(b))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cutting_counts_characters_and_leaves_short_text_alone() {
+        assert_eq!(cut(&"ñ".repeat(2000), 2000), "ñ".repeat(2000));
+        let long = cut(&"ñ".repeat(2001), 2000);
+        assert_eq!(long.chars().count(), 2000);
+        assert!(long.ends_with(CUT_MARKER));
+    }
+
+    #[test]
+    fn versions_compare_by_number() {
+        assert!(is_newer("0.10.0", "0.9.9"));
+        assert!(!is_newer("0.1.0", "0.1.0"));
+    }
+}
