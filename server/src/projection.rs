@@ -128,9 +128,10 @@ impl Slice {
     /// Open gates in the order of closing them, then any that we do not know.
     pub fn open_gates(&self) -> Vec<&str> {
         let known = Gate::VARIANTS.iter().filter(|gate| self.is_open(**gate)).map(Into::into);
-        let others = self.gates.iter().filter(|(name, state)| {
-            **state == Some(false) && name.parse::<Gate>().is_err()
-        });
+        let others = self
+            .gates
+            .iter()
+            .filter(|(name, state)| **state == Some(false) && name.parse::<Gate>().is_err());
         known.chain(others.map(|(name, _)| name.as_str())).collect()
     }
 

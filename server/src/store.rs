@@ -125,7 +125,8 @@ fn explain(path: &Path, error: &rusqlite::Error) -> Error {
 fn set_aside(state_dir: &Path) -> Result<(), OpenError> {
     let stamp = Timestamp::now().as_millisecond();
     for name in [format!("{FILE_NAME}-wal"), FILE_NAME.to_owned()] {
-        let (from, to) = (state_dir.join(&name), state_dir.join(format!("{SET_ASIDE}{stamp}-{name}")));
+        let (from, to) =
+            (state_dir.join(&name), state_dir.join(format!("{SET_ASIDE}{stamp}-{name}")));
         if from.exists() {
             fs::rename(&from, &to).map_err(|e| OpenError::Other(Error::io("move", &from)(e)))?;
             tracing::error!("{} is corrupt; it is kept as {}", from.display(), to.display());
@@ -138,5 +139,8 @@ fn set_aside(state_dir: &Path) -> Result<(), OpenError> {
 pub fn corrupt_files(state_dir: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(state_dir).into_iter().flatten().flatten();
     let is_aside = |name: &str| name.starts_with(SET_ASIDE) && name.ends_with(FILE_NAME);
-    entries.filter(|entry| is_aside(&entry.file_name().to_string_lossy())).map(|e| e.path()).collect()
+    entries
+        .filter(|entry| is_aside(&entry.file_name().to_string_lossy()))
+        .map(|e| e.path())
+        .collect()
 }

@@ -107,7 +107,9 @@ pub fn retry(tx: &Transaction, agent: &str, id: &str) -> Result<()> {
 }
 
 pub fn delete(tx: &Transaction, agent: &str, id: &str) -> Result<()> {
-    tx.prepare_cached("DELETE FROM outbox WHERE agent = ? AND id = ?")?.execute([agent, id]).map(drop)
+    tx.prepare_cached("DELETE FROM outbox WHERE agent = ? AND id = ?")?
+        .execute([agent, id])
+        .map(drop)
 }
 
 pub fn set_backoff(tx: &Transaction, agent: &str, backoff: Option<&Backoff>) -> Result<()> {

@@ -1,0 +1,115 @@
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+use interprocess::local_socket::tokio::{Listener, Stream};
+use interprocess::local_socket::traits::StreamCommon;
+use interprocess::local_socket::{GenericFilePath, ListenerOptions, ToFsName};
+use nix::libc;
+use nix::sys::signal::{self, Signal};
+use nix::unistd::{ForkResult, Pid, fork, geteuid, setsid};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// The variables without which a process cannot work on this system.
+pub const SYSTEM_VARIABLES: &[&str] =
+    &["PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
+
+/// Leaves a file or a folder to its owner alone.
+pub fn make_private(path: &Path) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(if path.is_dir() { 0o700 } else { 0o600 }))
+}
+
+pub fn make_readable(file: &File) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(0o644))
+}
+
+pub fn is_private(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| metadata.mode() & 0o077 == 0)
+}
+
+/// Tells a file from another that later takes its path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FileId(u64, u64);
+
+pub fn file_id(path: &Path) -> Option<FileId> {
+    fs::symlink_metadata(path).ok().map(|metadata| FileId(metadata.dev(), metadata.ino()))
+}
+
+/// Listens at `address`, in place of whatever is there. The caller holds the daemon's lock.
+pub fn listen(address: &Path) -> io::Result<Listener> {
+    let name = address.to_fs_name::<GenericFilePath>()?;
+    let options = ListenerOptions::new().name(name).reclaim_name(false).try_overwrite(true);
+    let listener = options.create_tokio()?;
+    make_private(address)?;
+    Ok(listener)
+}
+
+pub fn is_same_user(peer: &Stream) -> bool {
+    peer.peer_creds().is_ok_and(|creds| creds.euid() == Some(geteuid().as_raw()))
+}
+
+/// Points an HTTP client at the daemon's endpoint.
+pub fn dial(client: reqwest::ClientBuilder, address: &Path) -> reqwest::ClientBuilder {
+    client.unix_socket(address)
+}
+
+/// Makes `command` outlive whoever kills our process tree, as Claude Code does to a slow hook.
+#[allow(unsafe_code)]
+pub fn detach(command: &mut Command) {
+    let leave_tree = || {
+        setsid()?;
+        // SAFETY: the parent only exits, and the child goes straight on to `exec`.
+        match unsafe { fork() }? {
+            // SAFETY: `_exit` runs no handlers, so it may be called between `fork` and `exec`.
+            ForkResult::Parent { .. } => unsafe { libc::_exit(0) },
+            ForkResult::Child => Ok(()),
+        }
+    };
+    // SAFETY: the closure allocates nothing and calls only async-signal-safe functions.
+    unsafe { command.pre_exec(leave_tree) };
+}
+
+/// Closes what a hook left open beyond stdio. Whoever reads those pipes would wait for us.
+/// Call it before anything is opened.
+#[allow(unsafe_code)]
+pub fn close_inherited_descriptors() {
+    let entries = fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<i32> = entries.filter_map(|fd| fd.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        // SAFETY: no object of this process owns a descriptor yet.
+        unsafe { libc::close(descriptor) };
+    }
+}
+
+/// Resolves on SIGTERM or Ctrl-C, which are caught from this call on.
+pub fn terminated() -> impl Future<Output = ()> {
+    let signals = (signal(SignalKind::terminate()), signal(SignalKind::interrupt()));
+    async move {
+        let (Ok(mut terminate), Ok(mut interrupt)) = signals else {
+            return std::future::pending().await;
+        };
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    }
+}
+
+pub fn kill(pid: u32) -> io::Result<()> {
+    let pid = Pid::from_raw(pid.try_into().map_err(io::Error::other)?);
+    Ok(signal::kill(pid, Signal::SIGKILL)?)
+}
+
+/// When a live process started, in the system's own unit. It need not be ours to signal.
+#[cfg(target_os = "linux")]
+pub(super) fn start_time(pid: u32) -> Option<u64> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The name, in parentheses, may hold anything. The state follows it.
+    let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+    fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
+    fields.nth(18)?.parse().ok()
+}

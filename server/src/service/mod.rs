@@ -1,0 +1,1 @@
+//! Units for service managers.
