@@ -176,9 +176,10 @@ impl Running {
 
     #[track_caller]
     pub fn wait(mut self) -> Output {
+        let deadline = self.deadline;
         match self.try_wait() {
             Some(output) => output,
-            None => panic!("still running after {:?}\n{}", self.deadline, self.output()),
+            None => panic!("still running after {deadline:?}\n{}", self.output()),
         }
     }
 
