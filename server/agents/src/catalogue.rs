@@ -1,0 +1,106 @@
+//! The agent CLIs that trycore knows, and those that a user adds.
+
+use std::path::{Path, PathBuf};
+
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use crate::Environment;
+
+/// How a CLI is launched and spoken to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Dialect {
+    Claude,
+    Codex,
+    /// The Agent Client Protocol, with nothing known about the CLI behind it.
+    Acp,
+    /// ACP, with OpenCode's configuration.
+    OpenCode,
+    /// ACP, with Gemini CLI's flags and variables.
+    Gemini,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Versions {
+    /// Anything older is refused.
+    pub lowest: Version,
+    /// The newest that the tests have driven.
+    pub verified: Version,
+}
+
+/// An entry of the catalogue.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Agent {
+    pub id: String,
+    pub name: String,
+    pub dialect: Dialect,
+    /// The program's name or path.
+    pub program: String,
+    pub args: Vec<String>,
+    pub versions: Option<Versions>,
+    /// The command that installs or upgrades it.
+    pub install: Option<String>,
+    /// The command that signs a person in.
+    pub login: Option<String>,
+}
+
+impl Agent {
+    /// An agent that speaks ACP when it is started as `program args…`.
+    pub fn acp(id: &str, program: &str, args: &[String]) -> Agent {
+        Agent {
+            id: id.to_owned(),
+            name: id.to_owned(),
+            dialect: Dialect::Acp,
+            program: program.to_owned(),
+            args: args.to_vec(),
+            versions: None,
+            install: None,
+            login: None,
+        }
+    }
+
+    /// 1 for a CLI that speaks ACP itself, 2 for one behind an adapter of ours.
+    pub fn level(&self) -> u8 {
+        match self.dialect {
+            Dialect::Acp | Dialect::OpenCode | Dialect::Gemini => 1,
+            Dialect::Claude | Dialect::Codex => 2,
+        }
+    }
+
+    /// Where the CLI is installed, for someone with this environment.
+    pub fn locate(&self, environment: &Environment) -> Option<PathBuf> {
+        environment.find_program(&self.program, Path::new("/"))
+    }
+}
+
+/// The agents, in order of preference.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Catalogue(Vec<Agent>);
+
+impl Catalogue {
+    pub fn built_in() -> Catalogue {
+        let entries = serde_json::from_str(include_str!("catalogue.json"));
+        Catalogue(entries.expect("the built-in catalogue is valid"))
+    }
+
+    /// Adds an agent, in place of any with the same id.
+    pub fn add(&mut self, agent: Agent) {
+        match self.0.iter_mut().find(|known| known.id == agent.id) {
+            Some(known) => *known = agent,
+            None => self.0.push(agent),
+        }
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Agent> {
+        self.iter().find(|agent| agent.id == id)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Agent> {
+        self.0.iter()
+    }
+
+    pub fn installed(&self, environment: &Environment) -> impl Iterator<Item = &Agent> {
+        self.iter().filter(|agent| agent.locate(environment).is_some())
+    }
+}

@@ -1,0 +1,133 @@
+//! Why a turn failed, in classes that tell the caller what is worth trying next.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Agent, Secret};
+
+const MAX_MESSAGE_CHARS: usize = 2000;
+/// A local server takes any word as its key, and that word may be part of a message.
+const SHORTEST_REAL_KEY: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ErrorClass {
+    /// The CLI is missing or too old, or cannot take the session as it was specified.
+    Unavailable,
+    Auth,
+    Quota,
+    InvalidModel,
+    /// The provider or the CLI failed in a way that may pass.
+    Transient,
+    Timeout,
+    /// The CLI died, or said something that its protocol does not allow.
+    Protocol,
+}
+
+impl ErrorClass {
+    /// Whether the same agent may succeed when it is asked again.
+    pub fn is_retryable(self) -> bool {
+        matches!(self, ErrorClass::Transient | ErrorClass::Timeout | ErrorClass::Protocol)
+    }
+
+    /// The class of a provider's refusal: by its HTTP status if that is known, else by its words.
+    pub(crate) fn of_provider(status: Option<u64>, words: &str) -> ErrorClass {
+        let words = words.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+        let unknown =
+            ["not found", "not_found", "not exist", "not supported", "unknown", "invalid model"];
+        match status {
+            Some(401 | 403) => ErrorClass::Auth,
+            Some(402 | 429) => ErrorClass::Quota,
+            Some(404) => ErrorClass::InvalidModel,
+            Some(408 | 500..) => ErrorClass::Transient,
+            _ if says(&["quota", "rate limit", "usage limit", "too many requests", "credit"]) => {
+                ErrorClass::Quota
+            }
+            _ if says(&["api key", "api_key", "unauthorized", "authenticat", "logged in"]) => {
+                ErrorClass::Auth
+            }
+            _ if says(&["model"]) && says(&unknown) => ErrorClass::InvalidModel,
+            _ => ErrorClass::Transient,
+        }
+    }
+
+    fn remedy(self, agent: &Agent) -> String {
+        let name = &agent.name;
+        match (self, &agent.login) {
+            (ErrorClass::Unavailable, _) => {
+                "`trycore fleet` lists the agents to choose from.".into()
+            }
+            (ErrorClass::Auth, Some(login)) => format!("Sign in with `{login}`, or check the key."),
+            (ErrorClass::Auth, None) => format!("Sign in to {name}, or check the key."),
+            (ErrorClass::Quota, _) => "Wait for the limit to reset, or use another account.".into(),
+            (ErrorClass::InvalidModel, _) => format!("Choose a model that {name} offers."),
+            (ErrorClass::Transient, _) => "Check the provider's address and try again.".into(),
+            (ErrorClass::Timeout, _) => "Try again, with more time if the work needs it.".into(),
+            (ErrorClass::Protocol, _) => {
+                format!("Check that `{}` works by itself, and try again.", agent.program)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{}. {remedy}", message.trim_end_matches('.'))]
+pub struct AgentError {
+    pub class: ErrorClass,
+    /// In the provider's or the CLI's own words, so not yet safe for a terminal.
+    pub message: String,
+    pub remedy: String,
+    /// When a quota comes back, if the CLI said so.
+    pub resets_at: Option<Timestamp>,
+}
+
+/// An error as a driver sees it, before it is put in terms of one agent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Fault {
+    pub class: ErrorClass,
+    pub message: String,
+    pub remedy: Option<String>,
+    pub resets_at: Option<Timestamp>,
+}
+
+impl Fault {
+    pub fn new(class: ErrorClass, message: impl AsRef<str>) -> Fault {
+        let message = message.as_ref().trim().chars().take(MAX_MESSAGE_CHARS).collect();
+        Fault { class, message, remedy: None, resets_at: None }
+    }
+
+    pub fn protocol(message: impl AsRef<str>) -> Fault {
+        Fault::new(ErrorClass::Protocol, message)
+    }
+
+    pub fn unavailable(message: impl AsRef<str>) -> Fault {
+        Fault::new(ErrorClass::Unavailable, message)
+    }
+
+    pub fn provider(status: Option<u64>, words: &str) -> Fault {
+        Fault::new(ErrorClass::of_provider(status, words), words)
+    }
+
+    pub fn remedy(self, remedy: impl Into<String>) -> Fault {
+        Fault { remedy: Some(remedy.into()), ..self }
+    }
+
+    /// Providers quote the key that they refuse.
+    pub fn without(self, key: Option<&Secret>) -> Fault {
+        match key.map(Secret::expose).filter(|key| key.len() >= SHORTEST_REAL_KEY) {
+            Some(key) => Fault { message: self.message.replace(key, "[key]"), ..self },
+            None => self,
+        }
+    }
+
+    pub fn of(self, agent: &Agent) -> AgentError {
+        AgentError {
+            class: self.class,
+            message: format!("{}: {}", agent.name, self.message),
+            remedy: self.remedy.unwrap_or_else(|| self.class.remedy(agent)),
+            resets_at: self.resets_at,
+        }
+    }
+}
