@@ -8,6 +8,8 @@ use strum::VariantArray;
 use trycore_proto::event::{Event, Verdict, WiringStatus};
 use trycore_proto::slice::{Gate, Phase};
 
+use crate::text;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Projection {
@@ -111,6 +113,21 @@ impl Projection {
     }
 }
 
+impl Nudge {
+    pub fn reflect(slices: usize) -> Option<Nudge> {
+        let message =
+            format!("{} without a reflection.", text::count(slices as u64, "archived slice"));
+        (slices > 0).then(|| Nudge { kind: "reflect".to_owned(), message })
+    }
+
+    pub fn release(mut epics: Vec<String>) -> Option<Nudge> {
+        epics.sort();
+        let count = text::count(epics.len() as u64, "archived epic");
+        let message = format!("{count} not yet in a release: {}.", epics.join(", "));
+        (!epics.is_empty()).then(|| Nudge { kind: "release_gate".to_owned(), message })
+    }
+}
+
 impl Slice {
     /// A phase that we do not know counts as the first.
     pub fn phase(&self) -> Phase {
@@ -127,7 +144,10 @@ impl Slice {
 
     /// Open gates in the order of closing them, then any that we do not know.
     pub fn open_gates(&self) -> Vec<&str> {
-        let known = Gate::VARIANTS.iter().filter(|gate| self.is_open(**gate)).map(Into::into);
+        let known = Gate::VARIANTS
+            .iter()
+            .filter(|gate| self.is_open(**gate))
+            .map(|gate| -> &str { gate.into() });
         let others = self
             .gates
             .iter()
