@@ -1,0 +1,130 @@
+//! Tool calls, as the agent CLIs report them to a hook.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::action::{Action, Change, Edit, Replacement};
+use crate::shell::{self, Dialect};
+use crate::{Context, patch, paths};
+
+/// Claude Code's matcher for the tools that are guarded.
+pub const TOOL_MATCHER: &str = "Bash|PowerShell|Monitor|Write|Edit|MultiEdit|NotebookEdit";
+
+#[derive(Clone, Debug)]
+pub struct ToolCall(Kind);
+
+#[derive(Clone, Debug)]
+enum Kind {
+    Shell { dialect: Dialect, command: String, dir: Option<String> },
+    Edits(Vec<(PathBuf, Change)>),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the input of the {tool} tool has no text in \"{field}\"")]
+pub struct BadInput {
+    tool: String,
+    field: &'static str,
+}
+
+impl ToolCall {
+    pub fn shell(command: &str) -> ToolCall {
+        ToolCall(Kind::Shell { dialect: Dialect::Bash, command: command.to_owned(), dir: None })
+    }
+
+    /// An edit whose content is not known.
+    pub fn edit(path: &Path) -> ToolCall {
+        ToolCall(Kind::Edits(vec![(path.to_owned(), Change::Unknown)]))
+    }
+
+    /// A call of Claude Code, Codex, Gemini CLI or OpenCode. A tool that is not guarded gives a
+    /// call that is always allowed.
+    pub fn from_hook(tool_name: &str, tool_input: &Value) -> Result<ToolCall, BadInput> {
+        let input = Input { tool: tool_name, fields: tool_input };
+        let kind = match tool_name {
+            "Bash" | "bash" | "shell" | "local_shell" | "shell_command" | "exec_command"
+            | "run_shell_command" => input.shell(Dialect::Bash)?,
+            "Monitor" if tool_input.get("command").is_some() => input.shell(Dialect::Bash)?,
+            "PowerShell" => input.shell(Dialect::PowerShell)?,
+            "Write" | "write" | "write_file" => input.edit(
+                input.text(&["content"]).map_or(Change::Unknown, |c| Change::Write(c.into())),
+            )?,
+            "Edit" | "edit" | "MultiEdit" | "replace" | "NotebookEdit" => {
+                input.edit(input.replacements().map_or(Change::Unknown, Change::Replace))?
+            }
+            "apply_patch" => Kind::Edits(patch::changes(input.patch()?)),
+            _ => Kind::Edits(Vec::new()),
+        };
+        Ok(ToolCall(kind))
+    }
+
+    /// With `trace`, every command that is reached is listed too.
+    pub(crate) fn actions(&self, context: &Context, trace: bool) -> Vec<Action> {
+        match &self.0 {
+            Kind::Shell { dialect, command, dir } => {
+                let cwd = paths::join(context.cwd, dir.as_deref().unwrap_or_default());
+                shell::follow(command, *dialect, cwd, context, trace)
+            }
+            Kind::Edits(edits) => {
+                let action = |(path, change): &(PathBuf, Change)| {
+                    let path = paths::real(&paths::join(context.cwd, &path.to_string_lossy()));
+                    Action::Edit(Edit { path, change: change.clone(), by_shell: false })
+                };
+                edits.iter().map(action).collect()
+            }
+        }
+    }
+}
+
+struct Input<'a> {
+    tool: &'a str,
+    fields: &'a Value,
+}
+
+impl<'a> Input<'a> {
+    /// The first of the fields that holds text. The CLIs name the same thing differently.
+    fn text(&self, names: &[&'static str]) -> Result<&'a str, BadInput> {
+        let found = names.iter().find_map(|name| self.fields.get(name)?.as_str());
+        found.ok_or_else(|| BadInput { tool: self.tool.to_owned(), field: names[0] })
+    }
+
+    fn shell(&self, dialect: Dialect) -> Result<Kind, BadInput> {
+        let command = match self.argument_list() {
+            Some(words) => words.into_iter().map(shell::quoted).collect::<Vec<_>>().join(" "),
+            None => self.text(&["command", "cmd"])?.to_owned(),
+        };
+        let dir = self.text(&["workdir", "dir_path", "directory"]).ok().map(str::to_owned);
+        Ok(Kind::Shell { dialect, command, dir })
+    }
+
+    fn argument_list(&self) -> Option<Vec<&'a str>> {
+        self.fields.get("command")?.as_array()?.iter().map(Value::as_str).collect()
+    }
+
+    fn patch(&self) -> Result<&'a str, BadInput> {
+        self.fields
+            .as_str()
+            .map_or_else(|| self.text(&["command", "input", "patch", "patchText"]), Ok)
+    }
+
+    fn edit(&self, change: Change) -> Result<Kind, BadInput> {
+        let path = self.text(&["file_path", "notebook_path", "filePath", "path"])?;
+        Ok(Kind::Edits(vec![(path.into(), change)]))
+    }
+
+    fn replacements(&self) -> Option<Vec<Replacement>> {
+        let edits = self.fields.get("edits").and_then(Value::as_array);
+        let edits = edits.map_or(std::slice::from_ref(self.fields), Vec::as_slice);
+        edits.iter().map(|fields| Input { fields, ..*self }.replacement()).collect()
+    }
+
+    fn replacement(&self) -> Option<Replacement> {
+        let flags = ["replace_all", "replaceAll", "allow_multiple"];
+        let several = self.fields["expected_replacements"].as_u64() > Some(1);
+        Some(Replacement {
+            old: self.text(&["old_string", "oldString"]).ok()?.to_owned(),
+            new: self.text(&["new_string", "newString"]).ok()?.to_owned(),
+            all: several || flags.iter().any(|flag| self.fields[flag] == true),
+        })
+    }
+}

@@ -1,0 +1,256 @@
+//! The git commands that change, or report, what is checked out.
+
+use std::path::PathBuf;
+
+use trycore_proto::repo::Worktree;
+
+use super::{Git, Place, repo};
+use crate::action::Head;
+use crate::args::Args;
+use crate::paths;
+use crate::shell::Status;
+use crate::text::{Text, is_known};
+
+impl Git<'_, '_> {
+    pub(super) fn checkout(&mut self, words: &[Text]) {
+        let args = Args::parse(words, "-b -B --orphan --conflict --pathspec-from-file");
+        let has_paths = match args.before_dashes {
+            Some(before) => args.operands.len() > before,
+            None => args.operands.len() > 1,
+        };
+        if let Some(name) = args.value("-b -B --orphan") {
+            self.create_and_enter(name, args.has("-B"));
+        } else if !has_paths && !args.has("-p --patch --ours --theirs --pathspec-from-file") {
+            self.enter(&args, args.before_dashes.is_none());
+        }
+    }
+
+    pub(super) fn switch(&mut self, words: &[Text]) {
+        let creating = "-c --create -C --force-create --orphan";
+        let args = Args::parse(words, creating);
+        match args.value(creating) {
+            Some(name) => self.create_and_enter(name, args.has("-C --force-create")),
+            None => self.enter(&args, false),
+        }
+    }
+
+    fn create_and_enter(&mut self, name: &str, resets: bool) {
+        let Place::Repo(repo) = self.place() else { return };
+        self.process.may_be_refused = !resets && self.has_branch(&repo, name);
+        self.process.status = Status::Succeeded;
+        self.note_branch(&repo, name, true);
+        let unborn = matches!(self.head_in(&repo), Head::Unborn(_));
+        self.move_head(if unborn { Head::Unborn(name.into()) } else { Head::Branch(name.into()) });
+    }
+
+    fn enter(&mut self, args: &Args, may_be_path: bool) {
+        let Place::Repo(repo) = self.place() else { return };
+        let head = match args.operands.first().copied() {
+            _ if args.has("-d --detach") => Head::Detached,
+            None | Some("HEAD" | "@") => return,
+            Some(name) if args.has("-t --track") => {
+                Head::Branch(name.split_once('/').map_or(name, |(_, branch)| branch).into())
+            }
+            Some(name) if self.has_branch(&repo, name) => {
+                self.process.status = Status::Succeeded;
+                Head::Branch(name.into())
+            }
+            Some(name) if may_be_path && (name.contains('*') || self.is_path(name)) => return,
+            Some(name) => self.head_at(&repo, name),
+        };
+        self.move_head(head);
+    }
+
+    /// A deleted file can be checked out too, so a name with an extension counts.
+    fn is_path(&self, name: &str) -> bool {
+        let path = paths::join(&self.dir, name);
+        let extension = path.extension().and_then(|extension| extension.to_str());
+        let in_folder = path.parent().is_some_and(|folder| folder.is_dir());
+        path.exists()
+            || name.starts_with([':', '.'])
+            || in_folder
+                && extension.is_some_and(|e| e.len() > 1 && e.starts_with(char::is_alphabetic))
+    }
+
+    /// What is checked out by a name that may not be a local branch. One that names nothing is
+    /// taken for a branch that git will find on a remote.
+    fn head_at(&self, repo: &Worktree, name: &str) -> Head {
+        if matches!(name, "-" | "@{-1}") {
+            let previous = self.process.state.disk.previous_heads.get(&repo.git_dir).cloned();
+            return previous.or_else(|| repo::previous_head(repo)).unwrap_or_else(Head::unknown);
+        }
+        let is_ref = |kind| repo::has_ref(repo, &format!("refs/{kind}/{name}"));
+        let detaches = name.contains(['~', '^', '{'])
+            || ["origin/", "upstream/", "tags/", "refs/", "FETCH_HEAD"]
+                .iter()
+                .any(|p| name.starts_with(p))
+            || repo::is_object_name(name)
+            || ["tags", "remotes"].into_iter().any(is_ref);
+        if detaches && !self.has_branch(repo, name) {
+            Head::Detached
+        } else {
+            Head::Branch(name.into())
+        }
+    }
+
+    pub(super) fn move_head(&mut self, head: Head) {
+        let Place::Repo(repo) = self.place() else { return };
+        let left = self.head_in(&repo);
+        self.process.state.disk_mut().previous_heads.insert(repo.git_dir.clone(), left);
+        self.set_head(&repo, head);
+    }
+
+    fn has_branch(&self, repo: &Worktree, name: &str) -> bool {
+        let noted =
+            self.process.state.disk.branches.get(&(repo.common_dir.clone(), name.to_owned()));
+        is_known(name)
+            && noted.copied().unwrap_or_else(|| repo::has_ref(repo, &format!("refs/heads/{name}")))
+    }
+
+    fn note_branch(&mut self, repo: &Worktree, name: &str, exists: bool) {
+        self.process
+            .state
+            .disk_mut()
+            .branches
+            .insert((repo.common_dir.clone(), name.to_owned()), exists);
+    }
+
+    pub(super) fn branch(&mut self, words: &[Text]) {
+        let args = Args::parse(words, "-u --set-upstream-to --contains --sort --format");
+        if args.has("--show-current") {
+            return self.print_head("", "");
+        }
+        let Place::Repo(repo) = self.place() else { return };
+        let head = self.head_in(&repo);
+        match args.operands.as_slice() {
+            names if args.has("-d -D --delete") => {
+                names.iter().for_each(|name| self.note_branch(&repo, name, false));
+            }
+            [old @ .., new] if args.has("-m -M --move") => {
+                self.note_branch(&repo, new, true);
+                let is_current = |name: &Text| old.first().is_none_or(|old| *old == &**name);
+                match head {
+                    Head::Branch(name) if is_current(&name) => {
+                        self.set_head(&repo, Head::Branch((*new).into()))
+                    }
+                    Head::Unborn(name) if is_current(&name) => {
+                        self.set_head(&repo, Head::Unborn((*new).into()))
+                    }
+                    _ => {}
+                }
+            }
+            [name, ..] if !args.has("-l --list -a -r") => self.note_branch(&repo, name, true),
+            _ => {}
+        }
+    }
+
+    /// `git stash branch NAME` and `git flow KIND start NAME`.
+    pub(super) fn start_branch(&mut self, command: &str, words: &[Text]) {
+        match (command, Args::parse(words, "-m --message").operands.as_slice()) {
+            ("stash", ["branch", name, ..]) => self.create_and_enter(name, false),
+            ("flow", [kind, "start", name, ..]) => {
+                self.create_and_enter(&format!("{kind}/{name}"), false)
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn rebase(&mut self, words: &[Text]) {
+        let args = Args::parse(words, "--onto -x --exec -s --strategy -X --strategy-option");
+        if let ([_, branch], Place::Repo(repo)) = (args.operands.as_slice(), self.place())
+            && *branch != "HEAD"
+        {
+            self.move_head(self.head_at(&repo, branch));
+        }
+    }
+
+    pub(super) fn symbolic_ref(&mut self, words: &[Text]) {
+        let args = Args::parse(words, "-m");
+        match args.operands.as_slice() {
+            ["HEAD"] => self.print_head(if args.has("--short") { "" } else { "refs/heads/" }, ""),
+            ["HEAD", target] => {
+                self.create_and_enter(target.trim_start_matches("refs/heads/"), true)
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn rev_parse(&mut self, words: &[Text]) {
+        let args = Args::parse(words, "");
+        match (args.operands.as_slice(), self.place()) {
+            (["HEAD" | "@"], _) if args.has("--abbrev-ref") => self.print_head("", "HEAD"),
+            ([], Place::Repo(repo)) if args.has("--show-toplevel") => {
+                self.process.print_line(&Text::from(&*repo.root));
+            }
+            _ => {}
+        }
+    }
+
+    fn print_head(&mut self, prefix: &str, when_detached: &str) {
+        match self.head().as_ref().map(Head::branch) {
+            Some(Some(name)) => self.process.print_line(&format!("{prefix}{}", &**name)),
+            Some(None) => self.process.print_line(when_detached),
+            None => return,
+        }
+        self.process.status = Status::Succeeded;
+    }
+
+    pub(super) fn worktree(&mut self, words: &[Text]) {
+        let args = Args::parse(words, "-b -B --reason");
+        let (["add", path, start @ ..], Place::Repo(repo)) =
+            (args.operands.as_slice(), self.place())
+        else {
+            return;
+        };
+        let folder = paths::join(&self.dir, path);
+        let head = match (args.value("-b -B"), start.first()) {
+            (Some(name), _) => Head::Branch(name.into()),
+            _ if args.has("-d --detach") => Head::Detached,
+            (None, Some(&"HEAD")) => Head::Detached,
+            (None, Some(start)) => self.head_at(&repo, start),
+            (None, None) => Head::Branch(
+                folder.file_name().unwrap_or_default().to_string_lossy().as_ref().into(),
+            ),
+        };
+        self.add_repo(folder, Some(repo.common_dir), head);
+    }
+
+    pub(super) fn init(&mut self, words: &[Text]) {
+        let args = Args::parse(words, "-b --initial-branch --template --separate-git-dir");
+        let folder = paths::join(&self.dir, args.operands.first().unwrap_or(&"."));
+        if !folder.join(".git").exists() {
+            let config = self.config();
+            let name = args.value("-b --initial-branch").or(config.last("init.defaultBranch"));
+            self.add_repo(folder, None, Head::Unborn(name.unwrap_or("master").into()));
+        }
+    }
+
+    pub(super) fn clone_repo(&mut self, words: &[Text]) {
+        let args = Args::parse(
+            words,
+            "-b --branch -o --origin -c --config --depth --filter --reference -j",
+        );
+        let folder = match args.operands.as_slice() {
+            [_, folder] => folder,
+            [url] => {
+                let url = url.trim_end_matches('/').trim_end_matches(".git");
+                url.rsplit(['/', ':']).next().unwrap_or(url)
+            }
+            _ => return,
+        };
+        let head =
+            args.value("-b --branch").map_or_else(Head::unknown, |name| Head::Branch(name.into()));
+        self.add_repo(paths::join(&self.dir, folder), None, head);
+    }
+
+    fn add_repo(&mut self, folder: PathBuf, common_dir: Option<PathBuf>, head: Head) {
+        let root = paths::real(&folder);
+        let git_dir = root.join(".git");
+        let repo =
+            Worktree { common_dir: common_dir.unwrap_or_else(|| git_dir.clone()), git_dir, root };
+        self.set_head(&repo, head);
+        let disk = self.process.state.disk_mut();
+        disk.make_folder(&folder);
+        disk.new_repos.push(repo);
+    }
+}

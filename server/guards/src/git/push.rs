@@ -1,0 +1,86 @@
+//! Which branches of the remote a `git push` updates.
+
+use super::Git;
+use crate::action::{Action, Destination, Discard, Head};
+use crate::args::Args;
+use crate::text::Text;
+
+const VALUED: &str = "-o --push-option --repo --receive-pack --exec";
+
+impl Git<'_, '_> {
+    pub(super) fn push(&mut self, words: &[Text]) {
+        let args = Args::parse(words, VALUED);
+        if args.has("-n --dry-run -h --help") {
+            return;
+        }
+        let refspecs = match args.operands.as_slice() {
+            _ if args.has("--all --branches --mirror") => vec!["*".to_owned()],
+            [] | [_] if args.has("--tags") => Vec::new(),
+            [] | [_] => self.default_refspecs(args.operands.first().copied()),
+            [_, refspecs @ ..] => without_tags(refspecs),
+        };
+        for refspec in &refspecs {
+            if let Some(to) = self.destination(refspec.trim_start_matches('+')) {
+                self.process.act(Action::Push { to });
+            }
+        }
+        let forced = args.has("-f --force --force-with-lease --mirror");
+        if forced || refspecs.iter().any(|refspec| refspec.starts_with('+')) {
+            self.process.act(Action::Discard(Discard::ForcedPush));
+        }
+    }
+
+    fn default_refspecs(&self, remote: Option<&str>) -> Vec<String> {
+        let config = self.config();
+        let head = self.head();
+        let branch = head.as_ref().and_then(Head::branch).map_or("", |name| name);
+        let remote = remote.or(config.last(&format!("branch.{branch}.remote"))).unwrap_or("origin");
+        let configured =
+            Vec::from_iter(config.all(&format!("remote.{remote}.push")).map(String::from));
+        if !configured.is_empty() {
+            return configured;
+        }
+        let refspec = match config.last("push.default") {
+            Some("matching") => Some(":"),
+            Some("upstream" | "tracking") => config.last(&format!("branch.{branch}.merge")),
+            _ => None,
+        };
+        vec![refspec.unwrap_or("HEAD").to_owned()]
+    }
+
+    /// None for a tag or any other ref that is not a branch.
+    fn destination(&self, refspec: &str) -> Option<Destination> {
+        let name = match refspec.rsplit_once(':') {
+            Some(("", "")) => "*",
+            Some((source, "")) => source,
+            Some((_, destination)) => destination,
+            None => refspec,
+        };
+        if matches!(name, "HEAD" | "@") {
+            return self.head()?.branch().cloned().map(Destination::Branch);
+        }
+        let short = ["refs/heads/", "heads/"].iter().find_map(|prefix| name.strip_prefix(prefix));
+        let name = match short {
+            None if name == "refs/*" => "*",
+            None if name.starts_with("refs/") => return None,
+            short => short.unwrap_or(name),
+        };
+        Some(if name.contains('*') {
+            Destination::Matching(name.into())
+        } else {
+            Destination::Branch(name.into())
+        })
+    }
+}
+
+/// `tag NAME` is one refspec.
+fn without_tags(refspecs: &[&str]) -> Vec<String> {
+    let mut kept = Vec::new();
+    let mut refspecs = refspecs.iter();
+    while let Some(refspec) = refspecs.next() {
+        if *refspec != "tag" || refspecs.next().is_none() {
+            kept.push(refspec.to_string());
+        }
+    }
+    kept
+}

@@ -1,0 +1,65 @@
+//! Reads what git keeps about a repository's branches.
+
+use std::fs;
+use std::path::Path;
+
+use trycore_proto::repo::Worktree;
+
+use crate::action::Head;
+use crate::paths;
+
+/// The repository that `--git-dir` names.
+pub fn at_git_dir(git_dir: &Path) -> Option<Worktree> {
+    if git_dir.ends_with(".git") {
+        return Worktree::discover_canonical(git_dir).filter(|_| git_dir.exists());
+    }
+    let shared = paths::read(&git_dir.join("commondir")).unwrap_or_default();
+    let common_dir = paths::join(git_dir, shared.trim());
+    let repo = Worktree { root: git_dir.to_owned(), git_dir: git_dir.to_owned(), common_dir };
+    git_dir.join("HEAD").is_file().then_some(repo)
+}
+
+pub fn head(repo: &Worktree) -> Head {
+    match repo.branch() {
+        // What HEAD holds in a repository whose refs are in reftable format.
+        Some(name) if name == ".invalid" => Head::unknown(),
+        Some(name) if has_ref(repo, &format!("refs/heads/{name}")) || has_branches(repo) => {
+            Head::Branch(name.into())
+        }
+        Some(name) => Head::Unborn(name.into()),
+        None => being_rebased(repo).unwrap_or(Head::Detached),
+    }
+}
+
+/// A rebase detaches `HEAD`, but what is committed during it ends up on the branch.
+fn being_rebased(repo: &Worktree) -> Option<Head> {
+    let files = ["rebase-merge/head-name", "rebase-apply/head-name"];
+    let name = files.iter().find_map(|file| paths::read(&repo.git_dir.join(file)))?;
+    Some(Head::Branch(name.trim_end().strip_prefix("refs/heads/")?.into()))
+}
+
+/// What `git checkout -` returns to, according to the reflog.
+pub fn previous_head(repo: &Worktree) -> Option<Head> {
+    let log = paths::read(&repo.git_dir.join("logs/HEAD"))?;
+    let name = log.rsplit_once("\tcheckout: moving from ")?.1.split(' ').next()?;
+    Some(if is_object_name(name) { Head::Detached } else { Head::Branch(name.into()) })
+}
+
+pub fn is_object_name(name: &str) -> bool {
+    name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+pub fn has_ref(repo: &Worktree, name: &str) -> bool {
+    repo.common_dir.join(name).is_file() || has_packed_ref(repo, |packed| packed == name)
+}
+
+fn has_branches(repo: &Worktree) -> bool {
+    let loose = fs::read_dir(repo.common_dir.join("refs/heads"));
+    loose.is_ok_and(|mut entries| entries.next().is_some())
+        || has_packed_ref(repo, |packed| packed.starts_with("refs/heads/"))
+}
+
+fn has_packed_ref(repo: &Worktree, wanted: impl Fn(&str) -> bool) -> bool {
+    let packed = paths::read(&repo.common_dir.join("packed-refs")).unwrap_or_default();
+    packed.lines().filter_map(|line| line.split_once(' ')).any(|(_, name)| wanted(name))
+}

@@ -1,0 +1,26 @@
+//! Bounds on the work that one call can cause. Past any of them, the person is asked.
+
+/// The longest command, and the largest file that is read to judge an edit.
+pub const MAX_BYTES: usize = 16 << 20;
+/// How deep subshells, substitutions, compound commands, functions and wrappers may nest.
+pub const MAX_DEPTH: usize = 64;
+/// Words and commands, counted once when parsed and again each time they are followed.
+pub const MAX_STEPS: usize = 1_000_000;
+/// Commits, pushes, writes and removals, each of which costs a look at the disk.
+pub const MAX_ACTIONS: usize = 5_000;
+/// Text produced by expansions, which can double with each assignment.
+pub const MAX_EXPANDED_BYTES: usize = 4 * MAX_BYTES;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Limit {
+    #[error("it is over the limit of {} MB", MAX_BYTES >> 20)]
+    Size,
+    #[error("it nests deeper than the limit of {MAX_DEPTH} levels")]
+    Depth,
+    #[error("it takes more than the limit of {MAX_STEPS} steps to follow")]
+    Steps,
+    #[error("it changes more than the limit of {MAX_ACTIONS} things")]
+    Actions,
+    #[error("it expands to more than the limit of {} MB", MAX_EXPANDED_BYTES >> 20)]
+    Expansion,
+}

@@ -1,0 +1,91 @@
+//! The commands that add packages to a project.
+
+use super::Ecosystem;
+use crate::action::Action;
+use crate::args::{Args, among};
+use crate::programs::Process;
+use crate::text::Text;
+
+struct Manager {
+    ecosystem: Ecosystem,
+    verbs: &'static str,
+    valued: &'static str,
+    /// The options that name the project's folder.
+    folder: &'static str,
+}
+
+const NPM: Manager = Manager {
+    ecosystem: Ecosystem::Npm,
+    verbs: "install i in add",
+    valued: "--prefix -C -w --workspace --registry --tag --omit --include --cache --loglevel \
+        --save-prefix --install-strategy --location --before --cpu --os --userconfig",
+    folder: "--prefix -C",
+};
+const PNPM_YARN_BUN: Manager = Manager {
+    valued: "-C --dir --cwd -F --filter --registry --reporter --store-dir --network-timeout --mode \
+        --cache-folder --modules-folder --mutex --loglevel --backend",
+    folder: "-C --dir --cwd",
+    ..NPM
+};
+const CARGO: Manager = Manager {
+    ecosystem: Ecosystem::Cargo,
+    verbs: "add",
+    valued: "-F --features --rename -p --package --manifest-path --target --git --branch --tag --rev \
+        --registry --path --color --config -C -Z",
+    folder: "-C",
+};
+const PIP: Manager = Manager {
+    ecosystem: Ecosystem::Python,
+    verbs: "install add",
+    valued: "-r --requirement --requirements -c --constraint -e -i --index-url --index --extra-index-url \
+        -f --find-links -t --target --prefix --root --python -p --python-version --platform \
+        --only-binary --no-binary --upgrade-strategy --trusted-host --timeout --retries --proxy \
+        --cache-dir --progress-bar --root-user-action --group -G --optional --extra -E --extras \
+        --source --package --directory --project -C --branch --tag --rev --marker -m --script",
+    folder: "--directory --project",
+};
+const POETRY_PDM: Manager = Manager { verbs: "add", ..PIP };
+
+/// What an environment needs before it can install anything.
+const PYTHON_INSTALLERS: &str = "pip setuptools wheel uv poetry";
+
+pub fn run(name: &str, words: &[Text], process: &mut Process) {
+    let manager = match name {
+        "npm" => NPM,
+        "pnpm" | "yarn" | "bun" => PNPM_YARN_BUN,
+        "cargo" => CARGO,
+        "poetry" | "pdm" | "rye" => POETRY_PDM,
+        "uv" | "pipenv" | "pip" | "pip3" => PIP,
+        _ if name.starts_with("pip3.") => PIP,
+        _ => return,
+    };
+    let args = Args::parse(words, manager.valued);
+    let command = match args.operands.as_slice() {
+        ["workspace", _, command @ ..] | ["pip", command @ ..] => command,
+        [toolchain, command @ ..] if toolchain.starts_with('+') => command,
+        command => command,
+    };
+    let packages: Vec<Text> = match command {
+        _ if args.has("-g --global --dry-run -h --help --path") => return,
+        ["pkg", "set", settings @ ..] => {
+            settings.iter().filter_map(|s| set_dependency(s)).collect()
+        }
+        [verb, packages @ ..] if among(verb, manager.verbs) => {
+            let wanted =
+                |p: &&&str| manager.ecosystem != Ecosystem::Python || !among(p, PYTHON_INSTALLERS);
+            packages.iter().filter(wanted).map(|package| Text::from(*package)).collect()
+        }
+        _ => return,
+    };
+    if !packages.is_empty() {
+        let dir =
+            crate::paths::real(&process.state.path(args.value(manager.folder).unwrap_or(".")));
+        process.act(Action::Install { ecosystem: manager.ecosystem, dir, packages });
+    }
+}
+
+/// `dependencies.react=^19`, as given to `npm pkg set`.
+fn set_dependency(setting: &str) -> Option<Text> {
+    let (table, name) = setting.split_once('=')?.0.split_once('.')?;
+    table.to_lowercase().ends_with("dependencies").then(|| name.into())
+}

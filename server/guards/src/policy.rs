@@ -1,0 +1,182 @@
+//! `policy.json`: the branch rules, and how strict each guard is.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value, json};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+    VariantNames,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum Guard {
+    Gitflow,
+    Stack,
+    Scaffold,
+    DesignSource,
+    Destructive,
+    GovernedContext,
+    PersonVerbs,
+}
+
+/// What a guard does when it objects, from the most lenient to the strictest.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, Serialize, VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Mode {
+    Off,
+    Ask,
+    Deny,
+}
+
+/// Why a settings file cannot be used, with the line and column.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct SettingsError(#[from] serde_json::Error);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Policy {
+    protected_branches: Vec<String>,
+    branch_prefixes: Vec<String>,
+    modes: BTreeMap<Guard, Mode>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(expecting = "an object")]
+struct PolicyFile {
+    protected_branches: Option<Vec<String>>,
+    branch_prefixes: Option<Vec<String>>,
+    guards: Option<BTreeMap<Guard, Mode>>,
+}
+
+impl Policy {
+    pub fn parse(text: &str) -> Result<Policy, SettingsError> {
+        let blank = without_bom(text).trim().is_empty();
+        Ok(if blank { Policy::default() } else { Policy::from_file(parse_object(text)?) })
+    }
+
+    fn from_file(file: PolicyFile) -> Policy {
+        Policy {
+            protected_branches: names_or(file.protected_branches, &["main", "master"]),
+            branch_prefixes: names_or(file.branch_prefixes, &["feature", "fix", "chore"]),
+            modes: file.guards.unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn defaults() -> &'static Policy {
+        static DEFAULTS: LazyLock<Policy> = LazyLock::new(Policy::default);
+        &DEFAULTS
+    }
+
+    pub fn protected_branches(&self) -> &[String] {
+        &self.protected_branches
+    }
+
+    /// Without the slash that must follow them; never empty.
+    pub fn branch_prefixes(&self) -> &[String] {
+        &self.branch_prefixes
+    }
+
+    pub fn mode(&self, guard: Guard) -> Mode {
+        self.modes.get(&guard).copied().unwrap_or(match guard {
+            Guard::Destructive | Guard::PersonVerbs => Mode::Ask,
+            _ => Mode::Deny,
+        })
+    }
+
+    /// The defaults, written out with a word on each key.
+    pub fn starter_json() -> String {
+        let policy = Policy::defaults();
+        let entry = |guard: &Guard| (guard.to_string(), json!(policy.mode(*guard)));
+        let guards: Map<String, Value> = Guard::ALL.iter().map(entry).collect();
+        let starter = json!({
+            "_comment": [
+                "Agents may not commit on, or push to, protected_branches.",
+                "They commit only on branches named PREFIX/..., for one of branch_prefixes.",
+                "Each guard is deny, ask (the person decides) or off.",
+                "Changes apply to the next call. Try one with: trycore guard explain 'git push'",
+            ],
+            "protected_branches": policy.protected_branches,
+            "branch_prefixes": policy.branch_prefixes,
+            "guards": guards,
+        });
+        format!("{starter:#}\n")
+    }
+
+    /// Something that this policy stops and `new` lets through.
+    pub(crate) fn weakened_by(&self, new: &Policy) -> Option<String> {
+        if let Some(guard) = Guard::ALL.iter().find(|g| new.mode(**g) < self.mode(**g)) {
+            return Some(format!("sets the {guard} guard to {}", new.mode(*guard)));
+        }
+        let mut protected = self.protected_branches.iter();
+        if let Some(branch) = protected.find(|b| !new.protected_branches.contains(b)) {
+            return Some(format!("stops protecting {branch}"));
+        }
+        let added = new.branch_prefixes.iter().find(|p| !self.branch_prefixes.contains(p))?;
+        Some(format!("accepts the branch prefix {added}/"))
+    }
+}
+
+impl Default for Policy {
+    fn default() -> Policy {
+        Policy::from_file(PolicyFile::default())
+    }
+}
+
+fn names_or(names: Option<Vec<String>>, defaults: &[&str]) -> Vec<String> {
+    let names = names.iter().flatten().map(|name| name.trim().trim_end_matches('/'));
+    let names: Vec<&str> = names.filter(|name| !name.is_empty()).collect();
+    let names = if names.is_empty() { defaults } else { &names };
+    names.iter().map(|name| name.to_string()).collect()
+}
+
+pub(crate) fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+pub(crate) fn parse_object<T: DeserializeOwned>(text: &str) -> Result<T, SettingsError> {
+    let text = without_bom(text);
+    // On its own, serde would also fill a struct from an array.
+    serde_json::from_str::<Map<String, Value>>(text)?;
+    Ok(serde_json::from_str(text)?)
+}
+
+impl Guard {
+    pub const ALL: &[Guard] = <Guard as VariantArray>::VARIANTS;
+}
+
+impl<'de> Deserialize<'de> for Guard {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Guard, D::Error> {
+        variant_in_any_case(deserializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Mode {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Mode, D::Error> {
+        variant_in_any_case(deserializer)
+    }
+}
+
+fn variant_in_any_case<'de, D: Deserializer<'de>, T: std::str::FromStr + VariantNames>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    let written = String::deserialize(deserializer)?;
+    let name = written.trim().to_lowercase().replace('-', "_");
+    name.parse().map_err(|_| de::Error::unknown_variant(&written, T::VARIANTS))
+}

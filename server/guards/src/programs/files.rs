@@ -1,0 +1,103 @@
+//! Programs that write, move and remove files.
+
+use std::path::Path;
+
+use super::Process;
+use crate::action::{Action, Change};
+use crate::args::Args;
+use crate::text::Text;
+use crate::{patch, paths};
+
+pub fn run(name: &str, words: &[Text], process: &mut Process) {
+    match name {
+        "rm" | "unlink" => remove(&Args::parse(words, ""), process),
+        "mkdir" => {
+            for folder in Args::parse(words, "-m --mode").operands {
+                let folder = process.state.path(folder);
+                process.state.disk_mut().make_folder(&folder);
+            }
+        }
+        "cp" | "mv" | "ln" | "install" => copy(name, words, process),
+        "tee" | "sponge" => tee(&Args::parse(words, ""), process),
+        "sed" | "gsed" | "perl" => edit_in_place(words, process),
+        "truncate" => rewrite(&Args::parse(words, "-s --size -r --reference").operands, process),
+        "dd" => {
+            rewrite(&Vec::from_iter(words.iter().filter_map(|w| w.strip_prefix("of="))), process)
+        }
+        "apply_patch" | "applypatch" => {
+            for (path, change) in patch::changes(words.first().unwrap_or(&process.state.stdin)) {
+                process.edit(&path.to_string_lossy(), change);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn rewrite(files: &[&str], process: &mut Process) {
+    files.iter().for_each(|file| process.edit(file, Change::Unknown));
+}
+
+fn remove(args: &Args, process: &mut Process) {
+    let sweeping = args.has("-r -R --recursive") && args.has("-f --force");
+    for operand in args.operands.iter().filter(|operand| !operand.is_empty()) {
+        let path = process.state.path(operand);
+        if process.state.disk.is_new(&path) {
+            continue;
+        }
+        if sweeping {
+            let through_link = operand.ends_with('/');
+            let path = if through_link { paths::real(&path) } else { paths::real_parent(&path) };
+            process.act(Action::RemoveTree { path });
+        }
+        process.edit(operand, Change::Delete);
+    }
+}
+
+fn copy(name: &str, words: &[Text], process: &mut Process) {
+    let args = Args::parse(words, "-t --target-directory -S --suffix -m --mode -o -g");
+    let (target, sources) = match (args.value("-t --target-directory"), args.operands.split_last())
+    {
+        (Some(folder), _) => (folder, args.operands.as_slice()),
+        (None, Some((target, sources))) => (*target, sources),
+        (None, None) => return,
+    };
+    let into_folder =
+        target.ends_with('/') || process.state.disk.has_folder(&process.state.path(target));
+    for source in sources {
+        let from = process.state.path(source);
+        let destination = match Path::new(source).file_name().filter(|_| into_folder) {
+            Some(file) => format!("{target}/{}", file.to_string_lossy()),
+            None => target.to_owned(),
+        };
+        let to = process.state.path(&destination);
+        if name == "cp" && from.is_dir() {
+            process.state.disk_mut().make_folder(&to);
+        } else if name == "mv" {
+            // What is moved into a new folder is not new, and would be lost with it.
+            process.state.disk_mut().new_folders.retain(|folder| !to.starts_with(folder));
+        }
+        process.edit(&destination, Change::Unknown);
+        if name == "mv" {
+            process.edit(source, Change::Delete);
+        }
+    }
+}
+
+fn tee(args: &Args, process: &mut Process) {
+    let text = Text::clone(&process.state.stdin);
+    let change = if args.has("-a --append") { Change::Append } else { Change::Write };
+    for (position, file) in args.operands.iter().enumerate() {
+        process.edit(file, if position < 4 { change(text.clone()) } else { Change::Unknown });
+    }
+    process.output = Some(text);
+}
+
+fn edit_in_place(words: &[Text], process: &mut Process) {
+    let scripts = "-e --expression -f --file";
+    let args = Args::parse(words, "-e --expression -f --file -M -I");
+    if args.has("-i --in-place") {
+        // BSD sed takes an empty suffix after -i.
+        let operands = args.operands.iter().copied().filter(|operand| !operand.is_empty());
+        rewrite(&Vec::from_iter(operands.skip(usize::from(!args.has(scripts)))), process);
+    }
+}

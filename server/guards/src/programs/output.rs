@@ -1,0 +1,117 @@
+//! Programs whose output becomes part of a later command.
+
+use std::path::Path;
+
+use super::Process;
+use crate::args::{Args, among};
+use crate::limits::MAX_BYTES;
+use crate::paths;
+use crate::text::{HOLE, Text, spaced};
+
+pub fn run(name: &str, words: &[Text], process: &mut Process) {
+    if process.state.stdout.is_none() && name != "mktemp" {
+        return;
+    }
+    let operands = Args::leading(words, "").1;
+    let line = match (name, operands) {
+        ("echo", _) => return process.output = Some(echo(words)),
+        ("printf", [format, values @ ..]) => return process.output = printf(format, values),
+        ("cat", _) => return process.output = cat(words, process),
+        ("find", _) => found_by(words),
+        ("pwd", _) => process.state.cwd().into(),
+        ("which", [program]) => program.clone(),
+        ("realpath" | "readlink", [path]) => {
+            paths::real(&process.state.path(path)).as_path().into()
+        }
+        ("dirname", [path]) if path.known().is_some() => match Path::new(&**path).parent() {
+            Some(parent) if parent != "" => parent.into(),
+            _ => ".".into(),
+        },
+        ("mktemp", _) => mktemp(words, process),
+        _ => return,
+    };
+    process.print_line(&line);
+}
+
+fn echo(words: &[Text]) -> Text {
+    let options = words.iter().take_while(|word| among(word, "-n -e -E -ne -en")).count();
+    let (args, text) = (Args::parse(&words[..options], ""), spaced(&words[options..]));
+    let text = if args.has("-e") { unescaped(&text) } else { text.to_string() };
+    (text + if args.has("-n") { "" } else { "\n" }).into()
+}
+
+fn unescaped(text: &str) -> String {
+    let pieces = text.split(r"\\").map(|piece| piece.replace(r"\n", "\n").replace(r"\t", "\t"));
+    pieces.collect::<Vec<_>>().join(r"\")
+}
+
+/// Knows `%s` alone.
+fn printf(format: &Text, values: &[Text]) -> Option<Text> {
+    let format = unescaped(format);
+    let pieces: Vec<&str> = format.split("%s").collect();
+    if format.len().saturating_mul(values.len()) > MAX_BYTES {
+        return None;
+    }
+    let mut values = values.iter().peekable();
+    let mut output = Text::default();
+    loop {
+        for (position, piece) in pieces.iter().enumerate() {
+            if let Some(value) = values.next_if(|_| position > 0) {
+                output.push(value);
+            }
+            output.push(&piece.replace('%', &HOLE.to_string()));
+        }
+        if pieces.len() == 1 || values.peek().is_none() {
+            return Some(output);
+        }
+    }
+}
+
+fn cat(words: &[Text], process: &Process) -> Option<Text> {
+    match words {
+        [] => Some(Text::clone(&process.state.stdin)),
+        [dash] if &**dash == "-" => Some(Text::clone(&process.state.stdin)),
+        [file] => Some(Text::clone(&process.state.disk.content(&process.state.path(file)))),
+        _ => None,
+    }
+}
+
+/// A name that stands for the one that will be made up.
+fn mktemp(words: &[Text], process: &mut Process) -> Text {
+    let args = Args::parse(words, "-p --suffix");
+    let template = args.operands.first();
+    let temporary = process.context.tmpdir.unwrap_or("/tmp".as_ref());
+    let folder = match args.value("-p --tmpdir") {
+        Some(folder) => process.state.path(folder),
+        None if template.is_some() && !args.has("-t --tmpdir") => process.state.cwd().to_owned(),
+        None => temporary.to_owned(),
+    };
+    let name = format!("{}{}", template.unwrap_or(&"tmp.XXXXXX"), process.state.disk.len());
+    let path = paths::join(&folder, &name);
+    process.state.disk_mut().make_folder(&path);
+    path.as_path().into()
+}
+
+/// Lines that stand for what `find` prints: somewhere below each start, each name searched for.
+pub fn found_by(words: &[Text]) -> Text {
+    const MOST: usize = 8;
+    let is_start = |word: &&Text| !word.starts_with('-') && !among(word, "( !");
+    let (starts, tests) = words.split_at(words.iter().take_while(is_start).count());
+    let mut names = Vec::new();
+    for alternative in tests.split(|word| among(word, "-o -or")) {
+        let at = alternative.iter().position(|word| &**word == "-name");
+        let negated = |at: &usize| alternative[..*at].last().is_some_and(|w| among(w, "! -not"));
+        names.push(at.filter(|at| !negated(at)).and_then(|at| alternative.get(at + 1)));
+    }
+    if starts.len() > MOST || names.len() > MOST || spaced(words).len() > 4096 {
+        return Text::unknown();
+    }
+    let here = [Text::from(".")];
+    let starts = if starts.is_empty() { &here } else { starts };
+    let line = |start: &str, name: Option<&Text>| match name {
+        Some(name) => format!("{start}/{HOLE}/{}", &**name),
+        None => format!("{start}/{HOLE}"),
+    };
+    let lines = starts.iter().flat_map(|start| names.iter().map(|name| line(start, *name)));
+    lines.collect::<Vec<_>>().join("\n").into()
+}

@@ -1,0 +1,68 @@
+//! Work is committed on work branches, and reaches a protected one by pull request.
+
+use std::path::Path;
+
+use super::Objection::{self, Broken, Doubt};
+use crate::action::{Action, Destination, Head};
+use crate::text::{HOLE, Text, fits, shown, shown_path};
+use crate::{Context, Policy, paths};
+
+pub fn check(action: &Action, context: &Context) -> Option<Objection> {
+    let objection = match action {
+        Action::Commit { head: Head::Unborn(_), .. } => return None,
+        Action::Commit { repo, head } => commit(repo, head.branch(), context.policy()),
+        Action::Push { to } => push(to, context.policy()),
+        _ => return None,
+    };
+    let unchecked = || Doubt("this was not checked against the project's own branch rules.".into());
+    objection.or_else(|| context.policy.is_err().then(unchecked))
+}
+
+fn commit(repo: &Path, branch: Option<&Text>, policy: &Policy) -> Option<Objection> {
+    let prefixes = policy.branch_prefixes();
+    let has_prefix = |name: &Text| {
+        prefixes.iter().any(|p| name.strip_prefix(p).is_some_and(|rest| rest.starts_with('/')))
+    };
+    let place = match branch {
+        None => "a detached HEAD".to_owned(),
+        Some(name) if policy.protected_branches().iter().any(|protected| **protected == **name) => {
+            format!("{}, a protected branch", shown(name))
+        }
+        Some(name) if has_prefix(name) => return None,
+        Some(name) if name.known().is_none() => return Some(unknown_commit(repo)),
+        Some(name) => format!("{}, which has no accepted prefix", shown(name)),
+    };
+    Some(Broken(format!(
+        "this would commit on {place}, in {}. Create a work branch first, with `git switch -c {}/NAME` \
+         (accepted prefixes: {}/), and commit there.",
+        shown_path(repo),
+        prefixes[0],
+        prefixes.join("/, "),
+    )))
+}
+
+fn unknown_commit(repo: &Path) -> Objection {
+    let (unknown, advice) = match paths::is_known(repo) {
+        true => ("branch", "Switch to a work branch by name, or commit in a separate command"),
+        false => ("repository", "Write the folder's path out"),
+    };
+    Doubt(format!("the {unknown} that this commits to is known only when it runs. {advice}."))
+}
+
+fn push(to: &Destination, policy: &Policy) -> Option<Objection> {
+    let (Destination::Branch(name) | Destination::Matching(name)) = to;
+    let branch =
+        policy.protected_branches().iter().find(|branch| fits(name, &['*', HOLE], branch))?;
+    let advice = "Push a work branch by name and open a pull request.";
+    Some(match to {
+        _ if name.known().is_none() => Doubt(format!(
+            "where this pushes is known only when it runs, and may be {branch}. {advice}"
+        )),
+        Destination::Branch(_) => {
+            Broken(format!("this would push to {branch}, a protected branch. {advice}"))
+        }
+        Destination::Matching(_) => Broken(format!(
+            "this pushes many branches, which may include the protected {branch}. {advice}"
+        )),
+    })
+}

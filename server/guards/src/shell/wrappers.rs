@@ -1,0 +1,221 @@
+//! Programs whose job is to run another command.
+
+use std::rc::Rc;
+
+use super::state::{State, Status};
+use super::{Dialect, Interpreter, Outcomes};
+use crate::args::{Args, among};
+use crate::text::{HOLE, Text, spaced};
+
+/// A program that takes options, perhaps some operands, and then the command to run.
+struct Prefix {
+    names: &'static str,
+    subcommand: Option<&'static str>,
+    valued: &'static str,
+    operands: usize,
+}
+
+const fn prefix(names: &'static str, valued: &'static str, operands: usize) -> Prefix {
+    Prefix { names, subcommand: None, valued, operands }
+}
+
+const fn runner(names: &'static str, subcommand: &'static str, valued: &'static str) -> Prefix {
+    Prefix { names, subcommand: Some(subcommand), valued, operands: 0 }
+}
+
+const PREFIXES: &[Prefix] = &[
+    prefix("nohup setsid chronic unbuffer busybox corepack noglob winpty", "", 0),
+    prefix("env", "-u --unset -C --chdir -S --split-string", 0),
+    prefix("sudo doas", "-u --user -g --group -p --prompt -D --chdir -C -h -r -t -T -U", 0),
+    prefix("exec", "-a", 0),
+    prefix("nice", "-n --adjustment", 0),
+    prefix("ionice", "-c --class -n --classdata", 0),
+    prefix("stdbuf", "-i --input -o --output -e --error", 0),
+    prefix("time", "-f --format -o --output", 0),
+    prefix("caffeinate", "-t -w", 0),
+    prefix("strace", "-e -o -s -p", 0),
+    prefix("npx bunx pnpx cross-env", "-p --package", 0),
+    prefix("timeout gtimeout", "-k --kill-after -s --signal", 1),
+    prefix("flock", "-w --timeout -E --conflict-exit-code", 1),
+    prefix("taskset chrt", "", 1),
+    runner("npm pnpm yarn bundle", "exec", "-p --package"),
+    runner("uv poetry pipenv pdm conda", "run", "--with --python -p --group --extra -n"),
+    Prefix { operands: 1, ..runner("direnv", "exec", "") },
+];
+
+/// A command that a wrapper starts.
+pub struct Launch {
+    what: What,
+    dir: Option<Text>,
+    variables: Vec<(String, Rc<[Text]>)>,
+}
+
+enum What {
+    Words(Vec<Text>),
+    Script(Rc<Text>, Dialect),
+}
+
+impl Launch {
+    fn words(words: impl Into<Vec<Text>>) -> Launch {
+        Launch { what: What::Words(words.into()), dir: None, variables: Vec::new() }
+    }
+
+    fn script(text: impl Into<Rc<Text>>, dialect: Dialect, parameters: &[Text]) -> Launch {
+        let variables = vec![("@".to_owned(), parameters.into())];
+        Launch { what: What::Script(text.into(), dialect), dir: None, variables }
+    }
+
+    pub fn inside(self, dir: &std::path::Path) -> Launch {
+        Launch { dir: Some(dir.into()), ..self }
+    }
+
+    pub fn bash(text: impl Into<Text>) -> Launch {
+        Launch::script(text.into(), Dialect::Bash, &[])
+    }
+}
+
+impl Interpreter<'_> {
+    pub(super) fn launch(&mut self, launches: Vec<Launch>, state: State) -> Outcomes {
+        let mut states = vec![state.with(Status::Likely)];
+        for launch in &launches {
+            let start = |this: &mut Self, state| this.nested(|this| this.start(launch, state));
+            states = self.each(states, |this, state| this.child(state, start))?;
+        }
+        Ok(states)
+    }
+
+    fn start(&mut self, launch: &Launch, mut state: State) -> Outcomes {
+        if let Some(dir) = &launch.dir {
+            state.shell_mut().cwd = state.path(dir);
+        }
+        launch.variables.iter().for_each(|(name, values)| state.set(name, Rc::clone(values)));
+        match &launch.what {
+            What::Words(words) => {
+                self.spend(words.len())?;
+                self.spend_bytes(words.iter().map(|word| word.len()).sum())?;
+                self.invoke(words, state)
+            }
+            What::Script(text, dialect) => {
+                // Commands in a script that came from stdin must not read it all over again.
+                let stdin = Rc::clone(&state.stdin);
+                if Rc::ptr_eq(text, &stdin) {
+                    state.stdin = Rc::new(Text::unknown());
+                }
+                let states = self.source(text, *dialect, state)?;
+                Ok(states.into_iter().map(|s| State { stdin: Rc::clone(&stdin), ..s }).collect())
+            }
+        }
+    }
+}
+
+/// What `name` would start; none if it is not a wrapper.
+pub fn launches(path: &str, name: &str, words: &[Text], state: &State) -> Option<Vec<Launch>> {
+    let launch = match name {
+        "git" => return git_launches(words),
+        "bash" | "sh" | "zsh" | "dash" | "ksh" | "ash" => shell(words, state)?,
+        "pwsh" | "powershell" => {
+            let at = words.iter().position(|word| among(&word.to_lowercase(), "-c -command"))?;
+            Launch::script(spaced(&words[at + 1..]), Dialect::PowerShell, &[])
+        }
+        "cmd" => {
+            let at = words.iter().position(|word| among(&word.to_lowercase(), "/c //c"))?;
+            Launch::bash(spaced(&words[at + 1..]).replace('\\', "/"))
+        }
+        "su" | "script" => Launch::bash(Args::parse(words, "-c --command").value("-c --command")?),
+        "watch" => Launch::bash(spaced(Args::leading(words, "-n --interval").1)),
+        "mise" | "dotenv" | "op" | "doppler" => {
+            Launch::words(&words[words.iter().position(|word| &**word == "--")? + 1..])
+        }
+        "xargs" => return Some(xargs(words, &state.stdin)),
+        "find" => return find(words),
+        _ if name == "py" || name.starts_with("python") => {
+            Launch::words(words.strip_prefix(&["-m".into()])?)
+        }
+        _ => behind_prefix(name, words).or_else(|| written_script(path, words, state))?,
+    };
+    Some(vec![launch])
+}
+
+fn behind_prefix(name: &str, words: &[Text]) -> Option<Launch> {
+    let first = words.first().map(|word| &**word);
+    let fits =
+        |p: &&Prefix| among(name, p.names) && (p.subcommand.is_none() || p.subcommand == first);
+    let prefix = PREFIXES.iter().find(fits)?;
+    let (args, rest) = Args::leading(&words[prefix.subcommand.iter().count()..], prefix.valued);
+    let mut rest = rest.get(prefix.operands..)?;
+    let mut variables = Vec::new();
+    while let Some((name, value)) = rest.first().and_then(|word| word.split_once('=')) {
+        variables.push((name.to_owned(), [value.into()].into()));
+        rest = &rest[1..];
+    }
+    let launch = match (name, args.value("-S --split-string"), rest) {
+        ("env", Some(line), _) => Launch::bash(format!("{line} {}", &*spaced(rest))),
+        ("flock", _, [option, line]) if &**option == "-c" => Launch::bash(line.clone()),
+        _ => Launch::words(rest),
+    };
+    let dir = args.value(if name == "env" { "-C --chdir" } else { "-D --chdir" });
+    Some(Launch { dir: dir.map(Text::from), variables, ..launch })
+}
+
+fn shell(words: &[Text], state: &State) -> Option<Launch> {
+    let (args, rest) = Args::leading(words, "-o -O --rcfile --init-file");
+    let (text, parameters) = match rest {
+        _ if args.has("-n --version") => return None,
+        [text, rest @ ..] if args.has("-c") => (text.clone().into(), rest.get(1..).unwrap_or(&[])),
+        [file, rest @ ..] if !args.has("-s") && !among(file, "- /dev/stdin") => {
+            (state.disk.content(&state.path(file)), rest)
+        }
+        _ => (Rc::clone(&state.stdin), rest),
+    };
+    Some(Launch::script(text, Dialect::Bash, parameters))
+}
+
+/// A shell script that this same call wrote, started by its path.
+fn written_script(path: &str, words: &[Text], state: &State) -> Option<Launch> {
+    let text = path.contains('/').then(|| state.disk.content(&state.path(path)))?;
+    let first_line = text.lines().next().filter(|line| !line.contains(HOLE))?;
+    let is_shell = !first_line.starts_with("#!") || first_line.contains("sh");
+    is_shell.then(|| Launch::script(Rc::clone(&text), Dialect::Bash, words))
+}
+
+fn xargs(words: &[Text], stdin: &Text) -> Vec<Launch> {
+    let valued = "-I -a -d -E -L -n -P -s --arg-file --delimiter --max-args --max-procs";
+    let (args, command) = Args::leading(words, valued);
+    let unknown = Text::unknown();
+    let input = if args.has("-a --arg-file -d --delimiter") { &unknown } else { stdin };
+    if let Some(mark) = args.value("-I --replace").or(args.has("-i --replace").then_some("{}")) {
+        return filled(command, mark, input.lines());
+    }
+    let items = input.split_whitespace().take(crate::limits::MAX_STEPS).map(Text::from);
+    vec![Launch::words(command.iter().cloned().chain(items).collect::<Vec<_>>())]
+}
+
+/// The command once for each item, which takes the place of `mark`.
+fn filled<'a>(command: &[Text], mark: &str, items: impl Iterator<Item = &'a str>) -> Vec<Launch> {
+    const MOST_ITEMS: usize = 64;
+    const LONGEST: usize = 4096;
+    let unknown = Text::unknown();
+    let mut items: Vec<&str> = items.take(MOST_ITEMS + 1).collect();
+    let too_long = spaced(command).len() > LONGEST || items.iter().any(|item| item.len() > 256);
+    if items.len() > MOST_ITEMS || too_long {
+        items = vec![&unknown];
+    }
+    let fill = |item| command.iter().map(move |word| Text::from(word.replace(mark, item)));
+    items.into_iter().map(|item| Launch::words(fill(item).collect::<Vec<_>>())).collect()
+}
+
+fn find(words: &[Text]) -> Option<Vec<Launch>> {
+    let is_action = |word: &Text| among(word, "-exec -execdir -ok -okdir");
+    let found = crate::programs::found_by(&words[..words.iter().position(is_action)?]);
+    let actions = words.split(is_action).skip(1).take(8);
+    let commands = actions.filter_map(|action| action.split(|word| among(word, "; +")).next());
+    Some(commands.flat_map(|command| filled(command, "{}", found.lines())).collect())
+}
+
+/// `git submodule foreach` runs its command in repositories that are not looked up.
+fn git_launches(words: &[Text]) -> Option<Vec<Launch>> {
+    let (subcommand, rest) = words.split_first()?;
+    let at = rest.iter().position(|word| &**subcommand == "submodule" && &**word == "foreach")?;
+    let command = spaced(Args::leading(&rest[at + 1..], "").1);
+    Some(vec![Launch { dir: Some(Text::unknown()), ..Launch::bash(command) }])
+}

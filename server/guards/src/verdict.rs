@@ -1,0 +1,88 @@
+//! The guards' answers.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::Mode;
+
+/// More reasons than this help nobody: the agent fixes the first ones and tries again.
+const MOST_REASONS: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "verdict", content = "reason", rename_all = "snake_case")]
+pub enum Verdict {
+    Allow,
+    Ask(String),
+    Deny(String),
+}
+
+/// One guard's objection to one action.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub guard: &'static str,
+    /// `off` when the policy silences the guard.
+    pub mode: Mode,
+    pub reason: String,
+}
+
+/// Something that the call would do, and what the guards make of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Step {
+    pub action: String,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Explanation {
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    pub steps: Vec<Step>,
+    /// Broken settings and stale data.
+    pub notes: Vec<String>,
+}
+
+impl Verdict {
+    /// The strictest mode among the findings, with the reasons that call for it.
+    pub(crate) fn of(findings: impl Iterator<Item = Finding>) -> Verdict {
+        let mut strictest = Mode::Off;
+        let mut reasons = Vec::new();
+        for Finding { guard, mode, reason } in findings {
+            if mode > strictest {
+                strictest = mode;
+                reasons.clear();
+            }
+            let reason = format!("trycore {guard} guard: {reason}");
+            if mode == strictest && reasons.len() < MOST_REASONS && !reasons.contains(&reason) {
+                reasons.push(reason);
+            }
+        }
+        match strictest {
+            Mode::Off => Verdict::Allow,
+            Mode::Ask => Verdict::Ask(reasons.join("\n")),
+            Mode::Deny => Verdict::Deny(reasons.join("\n")),
+        }
+    }
+
+    /// `allow`, `ask` or `deny`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Verdict::Allow => "allow",
+            Verdict::Ask(_) => "ask",
+            Verdict::Deny(_) => "deny",
+        }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Verdict: {}", self.verdict.name())?;
+        for step in &self.steps {
+            write!(f, "\n  {}", step.action)?;
+            for Finding { guard, mode, reason } in &step.findings {
+                write!(f, "\n    {mode} ({guard}): {reason}")?;
+            }
+        }
+        self.notes.iter().try_for_each(|note| write!(f, "\nNote: {note}"))
+    }
+}
