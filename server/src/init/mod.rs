@@ -1,1 +1,56 @@
 //! Setting a repository up, and undoing that.
+
+mod block;
+mod changes;
+mod choice;
+mod claude;
+mod git;
+mod harness;
+mod hooks;
+mod ignore;
+mod json;
+mod ledger;
+mod plan;
+pub mod plugin;
+mod removal;
+mod starter;
+mod status_line;
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use strum::VariantArray;
+use trycore_proto::local::HookEvent;
+
+pub use changes::{Change, Changes};
+pub use choice::parse_hub;
+pub use git::has_code;
+pub use harness::retire_heartbeat;
+pub use hooks::{Agent, SHIM};
+pub use plan::{Plan, Request};
+pub use removal::Removal;
+
+use crate::layout::{self, Layout};
+
+/// Whom a set-up is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// Its files are meant to be committed.
+    Team,
+    /// Teammates notice nothing.
+    Clone,
+}
+
+/// Each guard hook of ours that applies in this worktree: its settings file and its command line.
+pub fn installed_guard_commands(layout: &Layout) -> Vec<(PathBuf, Vec<String>)> {
+    let shared = Agent::VARIANTS.iter().map(|agent| (*agent, layout.own(agent.settings_file())));
+    let local = layout.inherited(layout::LOCAL_SETTINGS).into_iter().map(|p| (Agent::Claude, p));
+    let mut found = Vec::new();
+    for (agent, path) in shared.chain(local) {
+        let Ok(file) = changes::JsonFile::open(path) else { continue };
+        let commands = agent.installed(&file.value, HookEvent::PreToolUse);
+        found.extend(commands.into_iter().map(|argv| (file.path.clone(), argv)));
+    }
+    found
+}

@@ -1,0 +1,119 @@
+//! What `init` tells the person.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::listing::{self, Line};
+use crate::init::{Agent, Plan, Scope};
+use crate::layout;
+use crate::settings::Mode;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProjectKind {
+    Greenfield,
+    Brownfield,
+}
+
+const POLICY: &str = "\
+policy.json keeps agents from committing on or pushing to main, has them work on feature/, fix/ or
+chore/ branches, and asks you before a destructive command. Edit it to change the branches, or to
+set any guard to deny, ask or off.";
+
+const BROWNFIELD: &str = "\
+There is code here already, so the project is recorded as brownfield, with its scaffold confirmed.";
+
+const GREENFIELD: &str = "\
+There is no code here yet, so the project is recorded as greenfield. Agents write no product code
+until you confirm that a skeleton of it runs.";
+
+const HARNESS: &str = "\
+Only this clone has switched. The scripts' new preamble is safe to commit: in any other clone they
+go on as before. Once everyone has trycore, run `trycore init --team`.";
+
+const CODEX: &str = "\
+Codex skips hooks that you have not trusted, and does not say so. Start `codex` here, trust the
+project, then open /hooks and trust each trycore hook. Its sandbox may keep `trycore ops` from the
+daemon: `codex mcp add trycore -- trycore mcp` gives it the same commands as tools.";
+
+const GEMINI: &str = "\
+Gemini CLI runs these hooks only in a folder that you have trusted, and not under --acp.";
+
+pub fn summary(root: &Path, plan: &Plan, lines: &[Line], dry_run: bool) -> String {
+    let hub = match plan.remote_hub() {
+        Some(url) => &format!("the hub at {url}"),
+        None if plan.setup.is_embedded() => "the embedded hub",
+        None => "no hub",
+    };
+    let state = format!("{}: {} mode, with {hub}.", root.display(), plan.setup.mode);
+    let files = listing::render(lines);
+    match (dry_run, lines.is_empty()) {
+        (true, _) => {
+            format!("{files}\nNothing was changed. Without --dry-run, this sets up {state}")
+        }
+        (false, true) => format!("trycore is set up in {state} No file needed a change."),
+        (false, false) => format!("trycore is set up in {state}\n\n{files}"),
+    }
+}
+
+pub fn guidance(
+    plan: &Plan,
+    agents: &[Agent],
+    lines: &[Line],
+    kind: Option<ProjectKind>,
+    next: &[String],
+) -> String {
+    let paragraphs = [
+        (lines.iter().any(|line| Path::new(&line.path).ends_with(layout::POLICY)), POLICY),
+        (kind == Some(ProjectKind::Brownfield), BROWNFIELD),
+        (kind == Some(ProjectKind::Greenfield), GREENFIELD),
+        (plan.has_harness && plan.scope == Scope::Clone, HARNESS),
+        (agents.contains(&Agent::Codex), CODEX),
+        (agents.contains(&Agent::Gemini), GEMINI),
+    ];
+    let paragraphs = paragraphs.into_iter().filter(|(applies, _)| *applies);
+    let paragraphs: String = paragraphs.map(|(_, text)| format!("\n{text}\n")).collect();
+    format!("{paragraphs}\nNext:\n  {}", next.join("\n  "))
+}
+
+/// Commands, in the order to type them.
+pub fn next_steps(
+    plan: &Plan,
+    agents: &[Agent],
+    lines: &[Line],
+    kind: Option<ProjectKind>,
+) -> Vec<String> {
+    let mut steps = Vec::new();
+    if plan.scope == Scope::Team {
+        steps.extend(commit(lines));
+    }
+    if kind == Some(ProjectKind::Greenfield) {
+        steps.push("trycore hub fact scaffold_confirmed true    # once the skeleton runs".into());
+    }
+    if plan.setup.is_embedded() {
+        steps.push(r#"trycore hub epic add EP-001 --title "What to build first""#.into());
+    } else {
+        steps.push("trycore doctor".into());
+    }
+    let agent = agents.first().unwrap_or(&Agent::Claude).program();
+    steps.push(match plan.setup.mode {
+        Mode::Runtime => format!(r#"{agent} "Claim the next slice and build it""#),
+        Mode::Legacy | Mode::Dual => agent.to_owned(),
+    });
+    steps
+}
+
+/// Teammates and new worktrees get the hooks only from a commit.
+fn commit(lines: &[Line]) -> Option<String> {
+    let paths = lines.iter().map(|line| Path::new(&line.path));
+    let is_shared = |path: &&Path| {
+        path.is_relative() && !path.starts_with(".git") && !path.ends_with(layout::LOCAL_SETTINGS)
+    };
+    let mut tops: Vec<_> =
+        paths.filter(is_shared).filter_map(|p| p.iter().next()?.to_str()).collect();
+    tops.sort_unstable();
+    tops.dedup();
+    (!tops.is_empty())
+        .then(|| format!(r#"git add {} && git commit -m "Set up trycore""#, tops.join(" ")))
+}

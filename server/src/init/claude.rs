@@ -1,0 +1,78 @@
+//! Claude Code's settings. It reads several files, and merges hooks that are spelt the same.
+
+use std::env;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use trycore_proto::local::HookEvent;
+
+use super::changes::{Changes, JsonFile};
+use super::hooks::{self, Agent};
+use super::json::{self, Misshapen};
+use super::status_line::{self, Layers};
+use super::{Scope, harness};
+use crate::error::Result;
+use crate::files;
+use crate::layout::{self, Layout};
+
+const OPS_PERMISSION: &str = "Bash(trycore ops *)";
+
+pub struct Settings {
+    pub shared: JsonFile,
+    pub local: JsonFile,
+}
+
+/// The main clone's local settings, since those apply in each of its worktrees too.
+pub fn local_settings(layout: &Layout) -> PathBuf {
+    layout.in_main(layout::LOCAL_SETTINGS).unwrap_or_else(|| layout.own(layout::LOCAL_SETTINGS))
+}
+
+/// The program that the guard in `file` runs.
+pub fn installed_shim(file: &JsonFile) -> Option<String> {
+    Agent::Claude.installed(&file.value, HookEvent::PreToolUse).pop()?.into_iter().next()
+}
+
+impl Settings {
+    pub fn open(layout: &Layout) -> Result<Settings> {
+        let shared = JsonFile::open(layout.own(layout::SETTINGS))?;
+        Ok(Settings { shared, local: JsonFile::open(local_settings(layout))? })
+    }
+
+    pub fn install(mut self, scope: Scope, shim: &str, changes: &mut Changes) -> Result<()> {
+        let target = match scope {
+            Scope::Clone => &mut self.local,
+            Scope::Team => {
+                hooks::remove(&mut self.local.value, hooks::is_ours);
+                hooks::remove(&mut self.shared.value, harness::is_served);
+                &mut self.shared
+            }
+        };
+        target.edit(|settings| Agent::Claude.install(settings, shim))?;
+        target.edit(allow_ops)?;
+        let (local, shared) = (&mut self.local.value, &mut self.shared.value);
+        status_line::install(Layers { local, shared, user: &user_settings() }, scope, shim);
+
+        let everything = "hooks, status line, permission for `trycore ops`";
+        changes.save(self.shared, everything);
+        changes.save(
+            self.local,
+            if scope == Scope::Clone { everything } else { "your own status line and hooks" },
+        );
+        Ok(())
+    }
+}
+
+fn allow_ops(settings: &mut Value) -> Result<(), Misshapen> {
+    let allowed = json::list_at(json::object_at(settings, "permissions")?, "allow")?;
+    if !allowed.contains(&json!(OPS_PERMISSION)) {
+        allowed.push(json!(OPS_PERMISSION));
+    }
+    Ok(())
+}
+
+/// Only read. If it does not parse, Claude Code shows no status line from it either.
+fn user_settings() -> Value {
+    let configured = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+    let folder = configured.or_else(|| Some(env::home_dir()?.join(".claude")));
+    folder.and_then(|f| files::read_json(&f.join("settings.json")).ok()?).unwrap_or_default()
+}

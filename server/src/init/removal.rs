@@ -1,0 +1,43 @@
+//! Everything that `uninstall` would do to files, worked out before anything is written.
+
+use std::path::PathBuf;
+
+use super::changes::Changes;
+use super::ignore;
+use super::ledger::Ledger;
+use crate::error::Result;
+use crate::files;
+use crate::layout::Layout;
+
+pub struct Removal {
+    pub changes: Changes,
+    /// Files that `init` created and somebody has edited. They stay.
+    pub edited: Vec<PathBuf>,
+    exclusions: Changes,
+    layout: Layout,
+    ledger: Ledger,
+}
+
+impl Removal {
+    pub fn new(layout: &Layout) -> Result<Removal> {
+        let ledger = Ledger::load(&layout.worktree)?;
+        let (changes, edited) = ledger.undo()?;
+        let exclusions = ignore::in_exclude(layout, &[])?;
+        Ok(Removal { changes, edited, exclusions, layout: layout.clone(), ledger })
+    }
+
+    pub fn is_needed(&self) -> bool {
+        self.layout.worktree.is_set_up() || !self.ledger.is_empty()
+    }
+
+    /// Takes the mark away, after which no hook starts the daemon.
+    pub fn unmark(&self) -> Result<()> {
+        files::remove(&self.layout.worktree.setup_file())
+    }
+
+    pub fn apply(self) -> Result<()> {
+        self.changes.apply()?;
+        self.exclusions.apply()?;
+        self.ledger.forget()
+    }
+}
