@@ -1,0 +1,53 @@
+#!/bin/sh
+# Usage: check.sh [--from DIR]
+#
+# On Debian: builds the packages, installs trycore from the tarball, from the .deb's contents and by
+# `cargo install --git` of this checkout's last commit, and takes the sample slice through each.
+#
+#   --from DIR  package the binaries in DIR, and have cargo install a debug build
+set -eu
+. "$(dirname -- "$0")/common.sh"
+
+read_arguments '--from' "$@"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+sh "$source_root/packaging/package.sh" --out "$work/packages" ${from:+--from "$from"}
+cp "$source_root/packaging/sample-slice.sh" "$work"
+cd "$work"
+(cd packages && sha256sum --check SHA256SUMS)
+
+# Runs the sample with nothing of the checkout, and no other trycore, in reach.
+main_job() {
+  home=$(mktemp -d "$work/home.XXXXXX")
+  [ -x "$1/bin/trycore" ] || die "$2 has no bin/trycore"
+  env -i PATH="$1/bin:/usr/bin:/bin" HOME="$home" TRYCORE_RUNTIME_DIR="$home/run" \
+    sh sample-slice.sh >log 2>&1 || { cat log; die "the sample failed with $2"; }
+  echo "The sample slice was archived with $2."
+}
+
+has() {
+  for file; do
+    [ -s "$file" ] || die "${file#"$work"/} is missing"
+  done
+}
+
+mkdir tarball
+tar -xzf packages/*.tar.gz --strip-components=1 -C tarball
+has tarball/share/man/man1/trycore.1 tarball/share/bash-completion/completions/trycore \
+  tarball/share/zsh/site-functions/_trycore tarball/share/fish/vendor_completions.d/trycore.fish \
+  tarball/share/trycore/plugin/hooks/hooks.json
+if [ -z "$from" ] && ldd tarball/bin/trycore 2>&1 | grep -q libc; then
+  die "the shim in the tarball is not static"
+fi
+main_job "$work/tarball" "the tarball"
+
+dpkg-deb --extract packages/*.deb deb
+has deb/usr/share/man/man1/trycore-init.1.gz deb/usr/share/zsh/vendor-completions/_trycore \
+  deb/usr/share/doc/trycore/copyright
+[ "trycore $(dpkg-deb --field packages/*.deb Version)" = "$(deb/usr/bin/trycore --version)" ] ||
+  die "the .deb and its program differ in version"
+main_job "$work/deb/usr" "the .deb"
+
+cargo install --locked --git "file://$source_root" --rev "$(git -C "$source_root" rev-parse HEAD)" \
+  --target-dir "$target_dir" --root "$work/cargo" ${from:+--debug} trycore trycored
+main_job "$work/cargo" "cargo install"
