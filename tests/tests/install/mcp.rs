@@ -1,0 +1,106 @@
+//! `trycore mcp`.
+
+use serde_json::{Value, json};
+use trycore_tests::agent_clis::Cli;
+use trycore_tests::fake_hub::{Dialect, FakeHub};
+use trycore_tests::models::{Model, Step};
+use trycore_tests::sandbox::{Repo, Sandbox};
+
+use crate::support::Peer;
+
+fn connect(repo: &Repo) -> Peer {
+    let mut server = Peer::start(repo.command("mcp"));
+    let client = json!({"name": "test", "version": "1"});
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    assert_eq!(server.ask("initialize", hello)["result"]["serverInfo"]["name"], "trycore");
+    server.notify("notifications/initialized");
+    server
+}
+
+/// The tool's text, as an error if it failed.
+fn call(server: &mut Peer, tool: &str, arguments: Value) -> Result<String, String> {
+    let result = &server.ask("tools/call", json!({"name": tool, "arguments": arguments}))["result"];
+    let text = result["content"][0]["text"].as_str().unwrap().to_owned();
+    if result["isError"] == true { Err(text) } else { Ok(text) }
+}
+
+#[test]
+fn every_tool_reaches_its_op_and_none_is_a_persons_verb() {
+    let (repo, hub) = (Sandbox::new(), FakeHub::start(Dialect::Live));
+    hub.add_epic("EP-001");
+    hub.add_epic("EP-002");
+    hub.enrol(&repo);
+    repo.trycore("stop").success();
+    let pass = |gate| ("gate", json!({"gate": gate, "verdict": "pass", "evidence": "ran"}));
+    let calls = [
+        ("mode", json!({})),
+        ("sync", json!({})),
+        ("claim", json!({})),
+        ("status", json!({})),
+        ("next_step", json!({})),
+        ("wiring_seed", json!({"items": [{"item_id": "a", "kind": "hu_ac", "ref": "HU-1"}]})),
+        ("wiring_update", json!({"item_id": "a", "status": "passing", "evidence": "ran"})),
+        ("progress", json!({"note": "--file=README.md"})),
+        ("checkpoint", json!({"note": "half"})),
+        ("fact", json!({"name": "foundation", "value": "true"})),
+        ("fact", json!({"name": "project-kind", "value": "brownfield"})),
+        ("propose_asset", json!({"type_key": "arch.adr", "path": "docs/1.md", "content": "x"})),
+        ("release_verdict", json!({"line": "R1", "gate": "ux", "verdict": "na"})),
+        pass("wiring_verified"),
+        pass("dod"),
+        ("phase", json!({"to": "pr"})),
+        ("submit", json!({"pr_url": "https://example.com/1"})),
+        ("archive", json!({})),
+        ("claim", json!({})),
+        ("escalate", json!({"reason": "stuck", "gate": "dor"})),
+    ];
+    let mut server = connect(&repo);
+    for (tool, arguments) in &calls {
+        call(&mut server, tool, arguments.clone()).unwrap_or_else(|text| panic!("{tool}: {text}"));
+    }
+    repo.drain();
+    assert_eq!(hub.with_slice("EP-001", |slice| slice.phase.clone()), "archived");
+    assert_eq!(hub.notes(), ["--file=README.md"]);
+    assert_eq!(hub.payloads("slice_escalated").len(), 1);
+
+    for tool in server.ask("tools/list", json!({}))["result"]["tools"].as_array().unwrap() {
+        assert!(calls.iter().any(|(name, _)| tool["name"] == *name), "unexpected tool {tool}");
+        assert_eq!(tool["inputSchema"]["type"], "object");
+    }
+}
+
+#[test]
+fn refusals_and_wrong_arguments_come_back_as_text_that_the_model_can_act_on() {
+    let repo = Sandbox::initialised();
+    let mut server = connect(&repo);
+    assert!(call(&mut server, "claim", json!({})).unwrap().contains("NO_WORK"));
+    assert!(call(&mut server, "submit", json!({})).unwrap_err().contains("exit code 4"));
+    assert!(call(&mut server, "gate", json!({"gate": "tdd"})).unwrap_err().contains("verdict"));
+    call(&mut server, "fact", json!({"name": "scaffold-confirmed", "value": "true"})).unwrap_err();
+    assert_eq!(server.ask("tools/call", json!({"name": "uninstall"}))["error"]["code"], -32602);
+}
+
+#[test]
+fn in_a_clone_that_is_not_set_up_a_tool_says_so() {
+    let repo = Sandbox::new();
+    assert!(call(&mut connect(&repo), "claim", json!({})).unwrap_err().contains("trycore init"));
+    assert!(!repo.exists(".git/trycore"));
+}
+
+#[test]
+fn claude_code_claims_and_closes_a_gate_through_it() {
+    let Some(claude) = Cli::Claude.find() else { return };
+    let verdict = json!({"gate": "dor", "verdict": "pass", "evidence": "ready"});
+    let model = Model::scripted([
+        Step::tool("mcp__trycore__claim", json!({})),
+        Step::tool("mcp__trycore__gate", verdict),
+        Step::text("Done."),
+    ]);
+    let repo = Sandbox::initialised().with_cli(Cli::Claude, &model);
+    repo.trycore("hub epic add EP-001 --title Cart").success();
+    repo.program(&claude.path, "mcp add trycore -- trycore mcp").run().success();
+
+    repo.program(&claude.path, "-p go --allowedTools mcp__trycore").run().success();
+    assert!(model.turns()[1].mentions("EP-001"));
+    assert_eq!(repo.status()["slice"]["gates"]["dor"], true);
+}
