@@ -5,6 +5,7 @@
 
 mod catalogue;
 mod dialect;
+mod enrolled;
 mod fault;
 mod model;
 mod proxy;
@@ -19,6 +20,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 pub use dialect::{Conflict, Dialect};
+pub use enrolled::Enrolled;
 pub use fault::Fault;
 pub use model::{Applied, Model, Slice};
 pub use proxy::Proxy;
@@ -131,6 +133,13 @@ impl FakeHub {
     /// Meets the next request on `route` with `fault`. Calls add up, in order.
     pub fn fail_once(&self, route: Route, fault: Fault) {
         self.state.lock().faults.add(move |request| request.route == route, fault, true);
+    }
+
+    /// As [`FakeHub::heal`] and then [`FakeHub::fail`], with no moment of health between them.
+    pub fn replace_faults(&self, route: Route, fault: Fault) {
+        let faults = &mut self.state.lock().faults;
+        faults.clear();
+        faults.add(move |request| request.route == route, fault, false);
     }
 
     pub fn fail_all(&self, fault: Fault) {

@@ -18,6 +18,7 @@ mod programs;
 mod repo;
 mod run;
 mod wait;
+pub mod work;
 
 use std::fs;
 use std::ops::Deref;
@@ -29,7 +30,7 @@ pub use hook::Session;
 pub use hub::ServedHub;
 pub use output::{Decision, Output};
 pub use platform::{is_alive, kill};
-pub use programs::{bin_dir, binary, fixture, program, skip};
+pub use programs::{bin_dir, binary, files_under, fixture, program, skip};
 pub use repo::Repo;
 pub use run::{Args, Run, Running};
 pub use wait::{DEADLINE, wait_for, wait_until};

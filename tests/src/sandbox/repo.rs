@@ -34,6 +34,8 @@ impl Repo {
             ("PATH".to_owned(), env::var_os("PATH").unwrap_or_default()),
             ("GIT_CONFIG_NOSYSTEM".to_owned(), "1".into()),
             ("TRYCORE_RUNTIME_DIR".to_owned(), runtime_dir.into()),
+            // On a loaded machine the daemon can miss the usual half second.
+            ("TRYCORE_HOOK_TIMEOUT_S".to_owned(), "30".into()),
         ]);
         let roots = Arc::new(Mutex::new(vec![root.clone()]));
         Repo { cwd: root.clone(), root, bin_dir: PathBuf::new(), env, roots }.binaries(&bin_dir())

@@ -5,3 +5,6 @@
 mod os;
 
 pub use os::*;
+
+/// What `/proc` tells of processes. Elsewhere than on Linux it tells nothing.
+pub mod procfs;
