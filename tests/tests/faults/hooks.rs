@@ -1,0 +1,112 @@
+//! Hooks that get odd commands, bad payloads, or no daemon.
+
+use serde_json::json;
+use trycore_tests::fake_hub::{Dialect, Enrolled, Fault};
+use trycore_tests::sandbox::Sandbox;
+use trycore_tests::sandbox::work::SETTINGS;
+
+use crate::support::{Frozen, returns_within, tamper, working};
+
+#[test]
+fn a_mention_is_allowed_and_the_same_text_fed_to_a_shell_is_denied() {
+    let repo = Sandbox::initialised();
+    let pairs = [
+        ("echo 'git commit -m x'", "echo 'git commit -m x' | sh"),
+        ("cat <<'END'\ngit commit -m x\nEND", "bash <<'END'\ngit commit -m x\nEND"),
+        ("grep -r 'git push origin main' .", "bash -c 'git push origin main'"),
+        ("git tag -m 'git commit is next' v1", "eval 'git commit -m next'"),
+    ];
+    for (mention, command) in pairs {
+        repo.bash(mention).allowed();
+        repo.bash(command).denied();
+    }
+}
+
+#[test]
+fn what_cannot_be_parsed_or_resolved_is_put_to_the_person() {
+    let repo = Sandbox::initialised();
+    repo.git("checkout -q -b feature/pay");
+    for command in [
+        "git commit -m 'never closed",
+        "cd \"$(cat where.txt)\" && git commit -m x",
+        "git push origin \"$(cat branch.txt)\"",
+    ] {
+        repo.bash(command).asked();
+    }
+    repo.bash("echo 'never closed").allowed();
+}
+
+#[test]
+fn a_payload_that_cannot_be_read_is_put_to_the_person() {
+    let repo = Sandbox::initialised();
+    let wrong_type = r#"{"tool_name": "Bash", "tool_input": {"command": 7}}"#;
+    for payload in [&b""[..], b"{\"tool_name\": \"Ba", b"[]", b"\xff\xfe", wrong_type.as_bytes()] {
+        repo.hook_with_input("PreToolUse", payload).asked();
+    }
+}
+
+#[test]
+fn the_payloads_cwd_picks_the_agent_and_the_branch() {
+    let repo = working();
+    repo.add_epic("EP-002");
+    let side = repo.worktree("side");
+    side.ops("claim").success();
+    let commit = |cwd: &std::path::Path| json!({"cwd": cwd, "tool_name": "Bash", "tool_input": {"command": "git commit -m x"}});
+    repo.hook("PreToolUse", commit(side.root())).allowed();
+    side.hook("PreToolUse", commit(repo.root())).denied();
+    let start = repo.hook("SessionStart", json!({"source": "compact", "cwd": side.root()}));
+    start.success().says("EP-002").lacks("EP-001");
+}
+
+#[test]
+fn stop_exits_0_and_forces_no_turn_whatever_is_wrong() {
+    let repo = working();
+    let lets_it_stop = |stop: trycore_tests::sandbox::Output| {
+        stop.success().lacks("hookSpecificOutput").lacks("\"decision\"");
+    };
+    repo.statusline(5.0).success();
+    lets_it_stop(repo.hook("Stop", json!({"stop_hook_active": true})));
+    lets_it_stop(repo.hook_with_input("Stop", "{\"stop_hook_act"));
+    lets_it_stop(repo.hook_with_input("Stop", ""));
+    repo.kill_daemon();
+    lets_it_stop(repo.stop_hook());
+    tamper(&repo, "PRAGMA user_version = 9999");
+    lets_it_stop(repo.stop_hook());
+}
+
+#[test]
+fn without_its_daemon_a_guard_judges_by_the_cached_projection() {
+    let team = Enrolled::working(Dialect::Live);
+    team.hub.with(|model| model.scaffold_confirmed = false);
+    team.refresh();
+    team.ops("phase red").success();
+    team.write_tool("src/pay.rs", "").denied();
+    trycore_tests::sandbox::wait_until("the cache", || {
+        team.read_json(trycore_tests::sandbox::work::PROJECTION)["active_slice"]["phase"] == "red"
+    });
+    let _frozen = Frozen::daemon_of(&team);
+    team.env("TRYCORE_HOOK_TIMEOUT_S", "").write_tool("src/pay.rs", "").denied().says("scaffold");
+}
+
+#[test]
+fn no_hook_waits_for_a_hanging_hub() {
+    let team = Enrolled::working(Dialect::Live);
+    team.hub.fail_all(Fault::Hang);
+    team.note("stuck on its way");
+    let second = std::time::Duration::from_secs(1);
+    returns_within(second, || team.bash("git commit -m x").denied());
+    returns_within(second, || team.statusline(5.0).success());
+    returns_within(second, || team.post_tool_use().success());
+    returns_within(second, || team.stop_hook().success());
+    returns_within(second, || team.ops("progress more").success());
+    returns_within(3 * second, || team.session_start("startup").success().says("EP-001"));
+    team.hub.heal();
+}
+
+#[test]
+fn doctor_finds_a_hook_command_that_runs_and_does_not_deny() {
+    let repo = Sandbox::initialised();
+    repo.write(SETTINGS, repo.read(SETTINGS).replace("\"trycore\"", "\"../trycore\""));
+    trycore_tests::sandbox::platform::symlink("/bin/true".as_ref(), &repo.path("../trycore"));
+    repo.trycore("doctor").exits(1).says("../trycore").mentions(&["deny", "denied"]);
+}
