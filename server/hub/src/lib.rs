@@ -1,1 +1,20 @@
-//! The hub.
+//! A hub: it hands out slices of work under leases, and keeps the log of what was done to them.
+//!
+//! - [`model`] holds the rules, as pure functions of plain values.
+//! - `store` keeps those values in SQLite or PostgreSQL.
+//! - `service` joins the two: each operation is one transaction and one method of [`Hub`].
+//! - `http` puts those methods on routes.
+//!
+//! A hub keeps nothing that matters in memory and runs no background task. Its methods block.
+
+mod error;
+mod http;
+mod hub;
+pub mod model;
+mod service;
+mod store;
+
+pub use error::{Error, Result};
+pub use http::AdminAccess;
+pub use hub::{DEFAULT_PROJECT, Hub, Options, Person};
+pub use service::{requests, views};

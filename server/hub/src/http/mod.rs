@@ -1,0 +1,46 @@
+//! The hub's two APIs. `agent` and `admin` list the routes; `route` serves and describes them.
+
+mod admin;
+mod agent;
+mod caller;
+mod exchange;
+mod rate;
+mod route;
+
+use std::sync::Arc;
+
+use axum::Router;
+
+use self::rate::RateLimiter;
+use self::route::Route;
+use crate::hub::Hub;
+
+/// Who may use the admin routes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AdminAccess {
+    /// The bearer of an admin's token.
+    Token,
+    /// Also whoever brings no token. For a socket that only its owner can reach.
+    Owner,
+}
+
+/// What the routes of one router share.
+struct Api {
+    hub: Hub,
+    admin_access: AdminAccess,
+    limiter: RateLimiter,
+}
+
+impl Hub {
+    /// The agent API under `/api/orchestrator`, and the admin API under `/api/admin`.
+    pub fn router(&self, admin_access: AdminAccess) -> Router {
+        let limiter = RateLimiter::new(self.options.rate_limit);
+        let api = Arc::new(Api { hub: self.clone(), admin_access, limiter });
+        let mount = |router: Router<_>, route: Route| router.route(&route.path, route.handler);
+        routes().fold(Router::new(), mount).with_state(api)
+    }
+}
+
+fn routes() -> impl Iterator<Item = Route> {
+    agent::routes().into_iter().chain(admin::routes())
+}

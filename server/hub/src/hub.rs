@@ -1,0 +1,93 @@
+//! The handle to a hub, and who may be acting through it.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::error::Result;
+use crate::model::project::Project;
+use crate::store::{Access, Sqlite, Store, Tx};
+
+/// The project that every hub starts with.
+pub const DEFAULT_PROJECT: &str = "default";
+
+#[derive(Clone)]
+pub struct Options {
+    pub lease_ttl: Duration,
+    /// Not used on PostgreSQL, where replicas go by the database's clock.
+    pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+    /// Requests a second that one token may make to this process; none for no limit.
+    pub rate_limit: Option<u32>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            lease_ttl: Duration::from_secs(300),
+            clock: Arc::new(Timestamp::now),
+            rate_limit: None,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Hub {
+    store: Arc<dyn Store>,
+    pub(crate) options: Options,
+}
+
+/// Someone who decides, and the project that they are looking at. The name goes in the audit log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Person {
+    pub name: String,
+    pub project: String,
+}
+
+impl Person {
+    /// The user of an embedded hub.
+    pub fn owner() -> Person {
+        Person { name: "owner".to_owned(), project: DEFAULT_PROJECT.to_owned() }
+    }
+}
+
+/// The bearer of an agent's token.
+#[derive(Clone, Debug)]
+pub(crate) struct Agent {
+    pub key: String,
+    pub project: String,
+}
+
+impl Hub {
+    /// Opens the SQLite file at `path`, creating it if need be.
+    pub fn open(path: &Path, options: Options) -> Result<Hub> {
+        Hub::over(Sqlite::open(path)?, options)
+    }
+
+    pub fn in_memory(options: Options) -> Result<Hub> {
+        Hub::open(Path::new(":memory:"), options)
+    }
+
+    fn over(store: impl Store + 'static, options: Options) -> Result<Hub> {
+        let hub = Hub { store: Arc::new(store), options };
+        hub.transact(Access::Write, |tx| tx.add_project(&Project::new(DEFAULT_PROJECT)))?;
+        Ok(hub)
+    }
+
+    /// Runs `work` in one transaction, which commits if it returns `Ok`.
+    pub(crate) fn transact<T>(
+        &self,
+        access: Access,
+        work: impl FnOnce(&mut Tx) -> Result<T>,
+    ) -> Result<T> {
+        let connection = self.store.begin(access)?;
+        let now = connection.clock().unwrap_or_else(|| (self.options.clock)());
+        // Clients in other languages read no more than six decimals.
+        let now = Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now);
+        let mut tx = Tx::new(connection, now);
+        let value = work(&mut tx)?;
+        tx.commit()?;
+        Ok(value)
+    }
+}

@@ -1,0 +1,21 @@
+//! What a hub knows, and the rules by which it changes. Nothing here reads a clock or a database.
+
+pub mod access;
+pub mod context;
+pub mod epic;
+pub mod front;
+pub mod graph;
+pub(crate) mod limits;
+pub mod log;
+pub mod project;
+pub mod proposal;
+pub mod release;
+pub(crate) mod schema;
+pub(crate) mod scope;
+pub mod slice;
+
+use sha2::{Digest, Sha256};
+
+pub(crate) fn sha256(text: &str) -> String {
+    hex::encode(Sha256::digest(text))
+}

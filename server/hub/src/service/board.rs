@@ -1,0 +1,60 @@
+//! What a person reads: the board, the graph, timelines and the inbox.
+
+use super::requests::EventQuery;
+use super::views::{Board, Card, EventPage, Inbox};
+use crate::error::Result;
+use crate::hub::{DEFAULT_PROJECT, Hub, Person};
+use crate::model::epic::Status;
+use crate::model::graph::Edges;
+use crate::model::log::{LoggedEvent, Origin};
+use crate::model::proposal::ProposalStatus;
+
+const PAGE_EVENTS: u32 = 1000;
+
+impl Hub {
+    pub fn board(&self, person: &Person) -> Result<Board> {
+        self.read(&person.project, |work| {
+            let epics = work.tx.epics(&person.project)?;
+            let epics = epics.into_iter().map(|epic| Card::of(epic, work.tx.now)).collect();
+            Ok(Board { project: work.project.clone(), epics })
+        })
+    }
+
+    pub fn card(&self, person: &Person, code: &str) -> Result<Card> {
+        self.read(&person.project, |work| Ok(Card::of(work.epic(code)?, work.tx.now)))
+    }
+
+    /// Every dependency. An epic that has none is left out.
+    pub fn graph(&self, person: &Person) -> Result<Edges> {
+        self.read(&person.project, |work| work.tx.edges(&person.project))
+    }
+
+    /// A page of the log, in order, with the hub's own acts. For one epic, that is its timeline.
+    pub fn timeline(&self, person: &Person, query: &EventQuery) -> Result<EventPage> {
+        let limit = query.limit.unwrap_or(PAGE_EVENTS).clamp(1, PAGE_EVENTS);
+        self.read(&person.project, |work| {
+            let (epic, after) = (query.epic.as_deref(), query.after.unwrap_or(0));
+            epic.map(|code| work.epic(code)).transpose()?;
+            let events = work.tx.events(&person.project, epic, after, limit.into())?;
+            let next = events.get(limit as usize - 1).map(|last| last.seq);
+            Ok(EventPage { events, next })
+        })
+    }
+
+    /// All that agents have reported to the default project, in order.
+    pub fn events(&self) -> Result<Vec<LoggedEvent>> {
+        let mut events = self.read(DEFAULT_PROJECT, |work| work.tx.events(DEFAULT_PROJECT, None, 0, i64::MAX))?;
+        events.retain(|event| event.origin != Origin::Hub);
+        Ok(events)
+    }
+
+    pub fn inbox(&self, person: &Person) -> Result<Inbox> {
+        self.read(&person.project, |work| {
+            let escalated = work.tx.queue(&person.project, Status::Escalated, None, i64::MAX)?;
+            let escalations = escalated.into_iter().map(|epic| Card::of(epic, work.tx.now)).collect();
+            let mut proposals = work.proposals()?;
+            proposals.retain(|proposal| proposal.status == ProposalStatus::Proposed);
+            Ok(Inbox { escalations, proposals })
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! What agents and people send. Unknown keys are ignored, since clients of several ages call.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use trycore_proto::event::Verdict;
+use trycore_proto::slice::{Gate, ReleaseGate};
+
+use crate::model::context::{File, Hashes};
+use crate::model::epic::{Bundle, Layer};
+use crate::model::release::Outcome;
+use crate::model::schema::Named;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Registration {
+    pub harness_version: Option<String>,
+    pub asset_types: Option<Vec<Value>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Claim {
+    #[serde(default)]
+    pub context_hashes: Hashes,
+    pub preferred_epic: Option<String>,
+    /// Whether to refuse the claim if the preferred epic cannot be had.
+    #[serde(default)]
+    pub preferred_epic_strict: bool,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Renewal {
+    pub slice_id: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct GateVerdict {
+    pub client_event_id: Option<String>,
+    #[schemars(with = "Named<Gate>")]
+    pub gate: Gate,
+    #[schemars(with = "String", extend("enum" = ["PASS", "FAIL"]))]
+    pub verdict: Verdict,
+    pub evidence: Option<String>,
+    pub cause: Option<String>,
+    pub details_ref: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct NewCheckpoint {
+    pub client_event_id: Option<String>,
+    /// By default, the slice that the agent holds.
+    pub slice_id: Option<String>,
+    pub branch: String,
+    pub commit_sha: String,
+    pub summary: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Submission {
+    pub client_event_id: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Batch {
+    pub events: Vec<Reported>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Transitions {
+    pub transitions: Vec<Reported>,
+}
+
+/// One element of a batch. Only its id must be sound for it to be judged on its own.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Reported {
+    pub client_event_id: String,
+    #[serde(default)]
+    pub event_type: Value,
+    #[serde(default)]
+    pub payload: Value,
+    /// For an event about a slice.
+    #[serde(default)]
+    pub slice_id: Value,
+    /// For a mirrored transition.
+    #[serde(default)]
+    pub epic_code: Value,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Synced {
+    pub to_hash: String,
+    pub local_hashes: Option<Hashes>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct FileQuery {
+    pub path: String,
+    /// By default, that of the path in the current manifest.
+    pub sha256: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct NewReleaseVerdict {
+    #[schemars(with = "Named<ReleaseGate>")]
+    pub gate: ReleaseGate,
+    /// This or `verdict` must be given.
+    pub status: Option<Outcome>,
+    #[schemars(with = "Option<String>")]
+    pub verdict: Option<Outcome>,
+    pub evidence: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct EpicProposal {
+    pub client_event_id: Option<String>,
+    pub graph_version: Option<i64>,
+    pub title: String,
+    pub objective: Option<String>,
+    pub layer: Option<Layer>,
+    pub files_scope: Option<Vec<String>>,
+    pub depends_on: Option<Vec<String>>,
+    pub stories: Option<Vec<ProposedStory>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct ProposedStory {
+    pub title: String,
+    pub description: Option<String>,
+    pub acceptance: Option<Vec<String>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct GraphProposal {
+    pub client_event_id: Option<String>,
+    pub graph_version: Option<i64>,
+    pub bundle: Bundle,
+}
+
+/// Changes to a project's settings. What is absent stays as it is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Settings {
+    #[schemars(range(min = 1))]
+    pub cycle_budget: Option<u32>,
+    /// Empty text lifts the limit.
+    pub min_version: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct NewToken {
+    /// The agent's key or the admin's name. By default, a new one.
+    pub name: Option<String>,
+    #[serde(default)]
+    pub admin: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Publication {
+    pub files: Vec<File>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FrontPlan {
+    pub id: String,
+    /// In the order of merging.
+    pub epics: Vec<String>,
+}
+
+/// Which part of the log to read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct EventQuery {
+    /// Only this epic's timeline.
+    pub epic: Option<String>,
+    /// Only events with a higher `seq`.
+    pub after: Option<i64>,
+    /// At most 1000, which is the default.
+    pub limit: Option<u32>,
+}

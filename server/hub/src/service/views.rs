@@ -1,0 +1,143 @@
+//! What the hub shows a person: the results of [`crate::Hub`]'s methods and of the admin routes.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use trycore_proto::slice::Phase;
+
+use crate::model::access::{AgentRecord, TokenInfo};
+use crate::model::context::Manifest;
+use crate::model::epic::{Epic, Spec, Status};
+use crate::model::log::LoggedEvent;
+use crate::model::project::Project;
+use crate::model::proposal::Proposal;
+use crate::model::schema::{Named, Time};
+use crate::model::slice::{Checkpoint, Escalation, Gates, Resolution, Wiring};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Board {
+    pub project: Project,
+    /// In the order of adding them.
+    pub epics: Vec<Card>,
+}
+
+/// An epic with the state of its slice, if that was begun.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Card {
+    #[serde(flatten)]
+    pub spec: Spec,
+    pub status: Status,
+    pub released: bool,
+    pub slice_id: Option<String>,
+    #[schemars(with = "Option<Named<Phase>>")]
+    pub phase: Option<Phase>,
+    /// True is passed, false is open, null does not apply.
+    #[schemars(with = "BTreeMap<String, Option<bool>>")]
+    pub gates: Gates,
+    pub holder: Option<String>,
+    pub lease: Option<LeaseView>,
+    pub branch: Option<String>,
+    pub checkpoint: Option<Checkpoint>,
+    pub wiring: Vec<Wiring>,
+    pub submitted: bool,
+    pub mirrored: bool,
+    pub cycles_spent: u32,
+    pub escalation: Option<Escalation>,
+    pub resolution: Option<Resolution>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LeaseView {
+    #[schemars(with = "Time")]
+    pub expires_at: Timestamp,
+    /// An expired lease stays with its holder until another agent claims.
+    pub expired: bool,
+}
+
+impl Card {
+    pub(crate) fn of(epic: Epic, now: Timestamp) -> Card {
+        let slice = epic.slice.as_ref();
+        let lease = slice.and_then(|slice| slice.lease.as_ref());
+        Card {
+            status: epic.status(),
+            released: epic.released,
+            slice_id: slice.map(|slice| slice.id.clone()),
+            phase: slice.map(|slice| slice.phase),
+            gates: slice.map_or_else(BTreeMap::new, |slice| slice.gates.clone()),
+            holder: lease.map(|lease| lease.holder.clone()),
+            lease: lease.map(|it| LeaseView { expires_at: it.expires_at, expired: it.expires_at <= now }),
+            branch: slice.map(|slice| slice.branch.clone()),
+            checkpoint: slice.and_then(|slice| slice.checkpoint.clone()),
+            wiring: slice.map_or_else(Vec::new, |slice| slice.wiring.clone()),
+            submitted: slice.is_some_and(|slice| slice.submitted),
+            mirrored: slice.is_some_and(|slice| slice.mirrored),
+            cycles_spent: slice.map_or(0, |slice| slice.cycles_spent),
+            escalation: slice.and_then(|slice| slice.escalation.clone()),
+            resolution: slice.and_then(|slice| slice.resolution.clone()),
+            spec: epic.spec,
+        }
+    }
+}
+
+/// What waits for a person.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Inbox {
+    pub escalations: Vec<Card>,
+    pub proposals: Vec<Proposal>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct EventPage {
+    pub events: Vec<LoggedEvent>,
+    /// The `after` that reads the next page; null on the last.
+    pub next: Option<i64>,
+}
+
+/// What a bundle changes in the graph.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Delta {
+    pub epics_added: Vec<String>,
+    pub epics_changed: Vec<String>,
+    pub stories_added: Vec<String>,
+    pub stories_changed: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Cutover {
+    /// Mirrored slices that had reached `pr`.
+    pub archived: Vec<String>,
+    /// Mirrored slices that their agents now hold under a lease.
+    pub leased: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct MintedToken {
+    /// Shown this once.
+    pub token: String,
+    #[serde(flatten)]
+    pub info: TokenInfo,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Published {
+    #[serde(flatten)]
+    pub manifest: Manifest,
+    /// The paths that are new or have new content.
+    pub changed: Vec<String>,
+    pub removed: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DriftReport {
+    pub manifest_hash: String,
+    pub agents: Vec<AgentDrift>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AgentDrift {
+    #[serde(flatten)]
+    pub agent: AgentRecord,
+    pub in_sync: bool,
+}

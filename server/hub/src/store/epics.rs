@@ -1,0 +1,109 @@
+//! Epics with their slices, and the edges between them.
+
+use super::{Tx, encode, params};
+use crate::error::{Error, Result};
+use crate::model::epic::{Epic, Status};
+use crate::model::graph::Edges;
+
+impl Tx<'_> {
+    pub fn find_epic(&mut self, project: &str, code: &str) -> Result<Option<Epic>> {
+        self.one("SELECT doc FROM epics WHERE project = ?1 AND code = ?2", &params![project, code])
+    }
+
+    pub fn epic(&mut self, project: &str, code: &str) -> Result<Epic> {
+        let missing = || Error::NotFound(format!("there is no epic {code}"));
+        self.find_epic(project, code)?.ok_or_else(missing)
+    }
+
+    pub fn epic_of_slice(&mut self, project: &str, slice_id: &str) -> Result<Option<Epic>> {
+        let sql = "SELECT doc FROM epics WHERE project = ?1 AND slice_id = ?2";
+        self.one(sql, &params![project, slice_id])
+    }
+
+    pub fn epic_held_by(&mut self, project: &str, agent: &str) -> Result<Option<Epic>> {
+        let sql = "SELECT doc FROM epics WHERE project = ?1 AND holder = ?2";
+        self.one(sql, &params![project, agent])
+    }
+
+    /// Every epic, in the order of adding them.
+    pub fn epics(&mut self, project: &str) -> Result<Vec<Epic>> {
+        self.all("SELECT doc FROM epics WHERE project = ?1 ORDER BY position", &params![project])
+    }
+
+    /// The epics that were begun and are not archived, most urgent first.
+    pub fn live_epics(&mut self, project: &str) -> Result<Vec<Epic>> {
+        let sql = "SELECT doc FROM epics
+                   WHERE project = ?1 AND status IN ('active', 'paused', 'escalated')";
+        let mut epics: Vec<Epic> = self.all(sql, &params![project])?;
+        epics.sort_by_key(Epic::rank);
+        Ok(epics)
+    }
+
+    /// Up to `limit` unreleased epics in `status` that rank after `after`, most urgent first.
+    pub fn queue(
+        &mut self,
+        project: &str,
+        status: Status,
+        after: Option<&Epic>,
+        limit: i64,
+    ) -> Result<Vec<Epic>> {
+        let sql = "SELECT doc FROM epics
+                   WHERE project = ?1 AND status = ?2 AND released = 0
+                     AND (priority, position) > (?3, ?4)
+                   ORDER BY priority, position LIMIT ?5";
+        let (priority, position) = after.map_or((i64::MIN, 0), Epic::rank);
+        self.all(sql, &params![project, <&str>::from(status), priority, position, limit])
+    }
+
+    pub fn save_epic(&mut self, project: &str, epic: &Epic) -> Result<()> {
+        let sql = "INSERT INTO epics
+                     (project, code, status, priority, position, released, slice_id, holder, doc)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+                   ON CONFLICT (project, code) DO UPDATE SET
+                     status = excluded.status, priority = excluded.priority,
+                     released = excluded.released, slice_id = excluded.slice_id,
+                     holder = excluded.holder, doc = excluded.doc";
+        let ((priority, position), doc) = (epic.rank(), encode(epic)?);
+        let row = params![
+            project,
+            &epic.spec.code,
+            <&str>::from(epic.status()),
+            priority,
+            position,
+            i64::from(epic.released),
+            epic.slice.as_ref().map(|slice| slice.id.as_str()),
+            epic.holder(),
+            &doc,
+        ];
+        self.execute(sql, &row).map(drop)
+    }
+
+    pub fn delete_epic(&mut self, project: &str, code: &str) -> Result<()> {
+        self.save_dependencies(project, code, &[])?;
+        let sql = "DELETE FROM epics WHERE project = ?1 AND code = ?2";
+        self.execute(sql, &params![project, code]).map(drop)
+    }
+
+    pub fn save_dependencies(&mut self, project: &str, code: &str, needs: &[String]) -> Result<()> {
+        let sql = "DELETE FROM dependencies WHERE project = ?1 AND epic = ?2";
+        self.execute(sql, &params![project, code])?;
+        let rows: Vec<_> = needs.iter().map(|needed| params![project, code, needed]).collect();
+        self.insert("dependencies (project, epic, needs)", &rows)
+    }
+
+    /// The codes of the epics that depend on `code`.
+    pub fn dependents(&mut self, project: &str, code: &str) -> Result<Vec<String>> {
+        let sql = "SELECT epic FROM dependencies WHERE project = ?1 AND needs = ?2";
+        self.texts(sql, &params![project, code])
+    }
+
+    pub fn edges(&mut self, project: &str) -> Result<Edges> {
+        // A code never holds a space.
+        let sql = "SELECT epic || ' ' || needs FROM dependencies WHERE project = ?1";
+        let mut edges = Edges::new();
+        for (epic, needs) in self.texts(sql, &params![project])?.iter().filter_map(|row| row.split_once(' ')) {
+            edges.entry(epic.to_owned()).or_default().push(needs.to_owned());
+        }
+        Ok(edges)
+    }
+}
