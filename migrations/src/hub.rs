@@ -1,2 +1,4 @@
 /// The hub on SQLite.
 pub const HUB_SQLITE: &[&str] = &[include_str!("../hub-sqlite/0001_hub.sql")];
+/// The hub on PostgreSQL: the same tables, so that the same statements run on both.
+pub const HUB_POSTGRES: &[&str] = &[include_str!("../hub-postgres/0001_hub.sql")];

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use crate::error::Result;
 use crate::model::project::Project;
-use crate::store::{Access, Sqlite, Store, Tx};
+use crate::store::{Access, Postgres, Sqlite, Store, Tx};
 
 /// The project that every hub starts with.
 pub const DEFAULT_PROJECT: &str = "default";
@@ -67,6 +67,17 @@ impl Hub {
 
     pub fn in_memory(options: Options) -> Result<Hub> {
         Hub::open(Path::new(":memory:"), options)
+    }
+
+    /// Connects to the PostgreSQL database at `url`, and creates the tables if need be.
+    /// The process must have installed a rustls provider.
+    pub fn connect(url: &str, options: Options) -> Result<Hub> {
+        Hub::over(Postgres::connect(url)?, options)
+    }
+
+    /// Succeeds if the database answers.
+    pub fn check_health(&self) -> Result<()> {
+        self.project(&Person::owner()).map(drop)
     }
 
     fn over(store: impl Store + 'static, options: Options) -> Result<Hub> {

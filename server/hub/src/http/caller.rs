@@ -27,7 +27,8 @@ impl Caller for Agent {
 
     fn identify(api: &Api, request: &Parts, path: &PathParams) -> Result<Agent> {
         let token = bearer(api, request)?.ok_or(Error::Unauthorized)?;
-        let not_an_agent = || Error::Forbidden("this route takes an agent's token, not an admin's".into());
+        let not_an_agent =
+            || Error::Forbidden("this route takes an agent's token, not an admin's".into());
         let agent = Agent { key: token.name, project: token.project.ok_or_else(not_an_agent)? };
         for (param, own) in [("project", &agent.project), ("agent_key", &agent.key)] {
             if path.get(param).is_some_and(|named| named != own) {
@@ -56,7 +57,8 @@ impl Caller for Person {
                 return Err(api.hub.forbid(&Agent { key: name, project }, &describe(request)));
             }
         };
-        let Query(Selection { project }) = Query::try_from_uri(&request.uri).map_err(Error::invalid)?;
+        let Query(Selection { project }) =
+            Query::try_from_uri(&request.uri).map_err(Error::invalid)?;
         Ok(Person { name, project: project.unwrap_or_else(|| DEFAULT_PROJECT.to_owned()) })
     }
 }
@@ -65,7 +67,9 @@ impl Caller for Person {
 fn bearer(api: &Api, request: &Parts) -> Result<Option<TokenInfo>> {
     let Some(header) = request.headers.get(AUTHORIZATION) else { return Ok(None) };
     let words = header.to_str().ok().and_then(|header| header.split_once(' '));
-    let (_, secret) = words.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or(Error::Unauthorized)?;
+    let (_, secret) = words
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .ok_or(Error::Unauthorized)?;
     let token = api.hub.authenticate(secret.trim())?;
     api.limiter.admit(&token.id, Instant::now())?;
     Ok(Some(token))

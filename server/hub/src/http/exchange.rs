@@ -12,14 +12,18 @@ use serde_json::{Map, Value};
 
 use crate::error::{Error, Result, require};
 
+pub const JSON_LINES: &str = "application/jsonl";
+
 pub trait Input: Sized + 'static {
     fn read(uri: &Uri, body: &[u8]) -> Result<Self>;
     fn shape(generator: &mut SchemaGenerator) -> Shape;
 }
 
+/// What travels, for the OpenAPI document.
 pub enum Shape {
     Nothing,
-    Body(Schema),
+    Json(Schema),
+    Lines,
     Query(Schema),
 }
 
@@ -42,7 +46,7 @@ impl<T: DeserializeOwned + JsonSchema + 'static> Input for Json<T> {
     }
 
     fn shape(generator: &mut SchemaGenerator) -> Shape {
-        Shape::Body(generator.subschema_for::<T>())
+        Shape::Json(generator.subschema_for::<T>())
     }
 }
 
@@ -61,7 +65,7 @@ pub trait Output: 'static {
     const MAY_BE_EMPTY: bool = false;
 
     fn respond(self) -> Response;
-    fn schema(generator: &mut SchemaGenerator) -> Schema;
+    fn shape(generator: &mut SchemaGenerator) -> Shape;
 }
 
 impl<T: Serialize + JsonSchema + 'static> Output for Json<T> {
@@ -69,8 +73,8 @@ impl<T: Serialize + JsonSchema + 'static> Output for Json<T> {
         self.into_response()
     }
 
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
-        generator.subschema_for::<T>()
+    fn shape(generator: &mut SchemaGenerator) -> Shape {
+        Shape::Json(generator.subschema_for::<T>())
     }
 }
 
@@ -81,8 +85,8 @@ impl<T: Output> Output for Option<T> {
         self.map_or_else(|| StatusCode::NO_CONTENT.into_response(), T::respond)
     }
 
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
-        T::schema(generator)
+    fn shape(generator: &mut SchemaGenerator) -> Shape {
+        T::shape(generator)
     }
 }
 
@@ -132,7 +136,9 @@ impl IntoResponse for Error {
             StatusCode::TOO_MANY_REQUESTS => Some((RETRY_AFTER, "1")),
             _ => None,
         };
-        response.headers_mut().extend(header.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+            .headers_mut()
+            .extend(header.map(|(name, value)| (name, HeaderValue::from_static(value))));
         response
     }
 }

@@ -4,15 +4,21 @@ mod admin;
 mod agent;
 mod caller;
 mod exchange;
+mod monitor;
+mod openapi;
 mod rate;
 mod route;
+mod transfer;
 
 use std::sync::Arc;
 
-use axum::Router;
+use axum::routing::get;
+use axum::{Json, Router, middleware};
 
+use self::monitor::Metrics;
 use self::rate::RateLimiter;
 use self::route::Route;
+use crate::error::Error;
 use crate::hub::Hub;
 
 /// Who may use the admin routes.
@@ -39,8 +45,21 @@ impl Hub {
         let mount = |router: Router<_>, route: Route| router.route(&route.path, route.handler);
         routes().fold(Router::new(), mount).with_state(api)
     }
+
+    /// All that a team's hub serves: both APIs, `/healthz`, `/metrics` and `/openapi.json`.
+    pub fn served_router(&self) -> Router {
+        let metrics = Metrics::default();
+        self.router(AdminAccess::Token)
+            .route("/healthz", get(monitor::health).with_state(self.clone()))
+            .route("/metrics", get(monitor::metrics).with_state(metrics.clone()))
+            .route("/openapi.json", get(async || Json(openapi::document())))
+            .fallback(async || {
+                Error::NotFound("the hub has no such route; see /openapi.json".into())
+            })
+            .layer(middleware::from_fn_with_state(metrics, monitor::measure))
+    }
 }
 
 fn routes() -> impl Iterator<Item = Route> {
-    agent::routes().into_iter().chain(admin::routes())
+    agent::routes().into_iter().chain(admin::routes()).chain(transfer::routes())
 }

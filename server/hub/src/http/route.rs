@@ -11,7 +11,7 @@ use axum::http::request::Parts;
 use axum::response::Response;
 use axum::routing::{MethodFilter, MethodRouter, on};
 use http_body_util::LengthLimitError;
-use schemars::{Schema, SchemaGenerator};
+use schemars::SchemaGenerator;
 
 use super::Api;
 use super::caller::Caller;
@@ -42,7 +42,7 @@ pub struct Route {
     pub path: String,
     pub summary: &'static str,
     pub input: fn(&mut SchemaGenerator) -> Shape,
-    pub output: fn(&mut SchemaGenerator) -> Schema,
+    pub output: fn(&mut SchemaGenerator) -> Shape,
     pub may_be_empty: bool,
     pub handler: MethodRouter<Arc<Api>>,
 }
@@ -55,7 +55,9 @@ pub fn route<C: Caller, I: Input, O: Output>(
 ) -> Route {
     let (method, path) = line.split_once(' ').expect("a route has a method and a path");
     let method: Method = method.parse().expect("a route's method is valid");
-    let run = move |call, parts: &Parts, body: &[u8]| run(call, I::read(&parts.uri, body)?).map(O::respond);
+    let run = move |call, parts: &Parts, body: &[u8]| {
+        run(call, I::read(&parts.uri, body)?).map(O::respond)
+    };
     Route {
         api: C::API,
         handler: handler(&method, Arc::new(run)),
@@ -63,7 +65,7 @@ pub fn route<C: Caller, I: Input, O: Output>(
         path: format!("{}{path}", C::PREFIX),
         summary,
         input: I::shape,
-        output: O::schema,
+        output: O::shape,
         may_be_empty: O::MAY_BE_EMPTY,
     }
 }
@@ -72,7 +74,8 @@ pub fn route<C: Caller, I: Input, O: Output>(
 type Erased<C> = Arc<dyn Fn(Call<C>, &Parts, &[u8]) -> Result<Response> + Send + Sync>;
 
 fn handler<C: Caller>(method: &Method, run: Erased<C>) -> MethodRouter<Arc<Api>> {
-    let filter = MethodFilter::try_from(method.clone()).expect("a route's method is a standard one");
+    let filter =
+        MethodFilter::try_from(method.clone()).expect("a route's method is a standard one");
     on(filter, move |State(api), request: Request| async move {
         let (parts, body) = request.into_parts();
         // The caller is known before any of the body is read.
@@ -101,7 +104,9 @@ async fn read_body(body: Body) -> Result<Bytes> {
     })
 }
 
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     let done = tokio::task::spawn_blocking(work).await;
     done.map_err(|error| Error::Storage(format!("the hub failed: {error}")))?
 }

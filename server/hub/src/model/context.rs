@@ -69,7 +69,8 @@ impl Manifest {
     /// The hash covers paths and contents only, so equal contexts have equal hashes.
     pub(crate) fn of(version: i64, mut files: Vec<Asset>) -> Manifest {
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        let listing: String = files.iter().map(|file| format!("{} {}\n", file.sha256, file.path)).collect();
+        let listing: String =
+            files.iter().map(|file| format!("{} {}\n", file.sha256, file.path)).collect();
         let manifest_hash = sha256(&listing);
         Manifest { version, manifest_hash, files, published_by: None, published_at: None }
     }
@@ -81,7 +82,8 @@ impl Manifest {
     /// The entry that `file` would have in the next version.
     pub(crate) fn entry_for(&self, file: &File, proposed: bool) -> Asset {
         let sha256 = sha256(&file.content);
-        let version = self.asset(&file.path).map_or(1, |old| old.version + i64::from(old.sha256 != sha256));
+        let version =
+            self.asset(&file.path).map_or(1, |old| old.version + i64::from(old.sha256 != sha256));
         let folder = file.path.split_once('/').map_or("claude_md_block", |(folder, _)| folder);
         let type_key = file.type_key.clone().unwrap_or_else(|| folder.to_owned());
         Asset { path: file.path.clone(), sha256, type_key, version, proposed }
@@ -90,7 +92,8 @@ impl Manifest {
     /// The paths at which `local` differs. A block counts only if the client has it, since not
     /// every client knows of blocks and not every `CLAUDE.md` has the markers.
     pub(crate) fn drift(&self, local: &Hashes) -> Vec<String> {
-        let differs = |asset: &&Asset| match local.get(&asset.path).filter(|hash| !hash.is_empty()) {
+        let differs = |asset: &&Asset| match local.get(&asset.path).filter(|hash| !hash.is_empty())
+        {
             Some(hash) => *hash != asset.sha256,
             None => !asset.path.starts_with(BLOCK_PREFIX),
         };
@@ -112,8 +115,13 @@ pub fn check_path(path: &str) -> Result<()> {
     if let Some(block) = path.strip_prefix(BLOCK_PREFIX) {
         return limits::name("the block", block);
     }
-    let is_plain = |part: &str| !matches!(part, "" | ".") && !part.contains("..") && !part.contains(['\\', ':', '~']);
-    require!(path.split('/').all(is_plain), "the path {path} must be relative, with no `..`, `~`, `:` or `\\`");
+    let is_plain = |part: &str| {
+        !matches!(part, "" | ".") && !part.contains("..") && !part.contains(['\\', ':', '~'])
+    };
+    require!(
+        path.split('/').all(is_plain),
+        "the path {path} must be relative, with no `..`, `~`, `:` or `\\`"
+    );
     require!(
         path.split_once('/').is_some_and(|(folder, _)| FOLDERS.contains(&folder)),
         "the path {path} is not under a folder that agents sync: {}",
@@ -125,7 +133,8 @@ pub fn check_path(path: &str) -> Result<()> {
 impl AssetType {
     /// Reads a type as a client registers it. Clients differ in what they call its key.
     pub fn from_registration(declared: &Value) -> Option<AssetType> {
-        let key = ["type_key", "key", "id", "name"].iter().find_map(|field| declared[field].as_str())?;
+        let key =
+            ["type_key", "key", "id", "name"].iter().find_map(|field| declared[field].as_str())?;
         limits::name("the type", key).ok()?;
         let schema = declared.get("frontmatter_schema").filter(|schema| !schema.is_null());
         Some(AssetType { type_key: key.to_owned(), frontmatter_schema: schema.cloned() })

@@ -69,7 +69,9 @@ pub struct Bundle {
     pub epics: Vec<Draft>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, EnumString)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, EnumString,
+)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(ascii_case_insensitive)]
 pub enum Layer {
@@ -94,7 +96,9 @@ pub enum StoryDraft {
     Full(Story),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Status {
@@ -163,7 +167,8 @@ impl Spec {
             new.or_else(|| old.clone()).filter(|text| !text.trim().is_empty())
         };
         let stories = draft.stories.map(|stories| stories.into_iter().map(Story::from).collect());
-        let gates = draft.gates.map(|gates| gates.into_iter().filter(|gate| gate.is_optional()).collect());
+        let gates =
+            draft.gates.map(|gates| gates.into_iter().filter(|gate| gate.is_optional()).collect());
         let needs = draft.depends_on.map(|codes| BTreeSet::from_iter(codes).into_iter().collect());
         let spec = Spec {
             code: draft.code,
@@ -201,7 +206,8 @@ impl Spec {
     pub(crate) fn slug(&self) -> String {
         let title = self.title.to_lowercase();
         let title: String = title.nfd().filter(|c| !is_combining_mark(*c)).collect();
-        let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let words =
+            title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let mut slug = self.code.to_lowercase().trim_end_matches('.').to_owned();
         let longest = slug.len() + 1 + SLUG_CHARS;
         for word in words {
@@ -229,7 +235,9 @@ mod tests {
 
     #[test]
     fn a_slug_is_short_plain_and_safe_in_a_branch() {
-        let slug = |title: &str| Spec { code: "EP-1".into(), title: title.into(), ..Spec::default() }.slug();
+        let slug = |title: &str| {
+            Spec { code: "EP-1".into(), title: title.into(), ..Spec::default() }.slug()
+        };
         assert_eq!(slug("Sign in, with $(SSO)!"), "ep-1-sign-in-with-sso");
         assert_eq!(slug("Gestión de años"), "ep-1-gestion-de-anos");
         assert_eq!(slug("登录"), "ep-1");

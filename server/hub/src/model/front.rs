@@ -43,7 +43,9 @@ pub struct Integration {
     pub re_smoke: Smoke,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum MergeStatus {
@@ -61,7 +63,9 @@ pub struct Smoke {
     pub evidence: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum SmokeStatus {
@@ -84,14 +88,18 @@ impl Member {
 impl Front {
     /// Whether a claim may begin this epic while the front is in force.
     pub(crate) fn may_begin(&self, code: &str) -> bool {
-        self.status == FrontStatus::Open && self.members.iter().any(|member| member.epic_code == code)
+        self.status == FrontStatus::Open
+            && self.members.iter().any(|member| member.epic_code == code)
     }
 
     /// With `force`, a front closes over members that are not merged.
     pub(crate) fn move_to(&mut self, to: FrontStatus, force: bool) -> Result<()> {
         use FrontStatus::{Closed, Draining, Open, Planned};
         let (id, from) = (&self.id, self.status);
-        if !matches!((from, to), (Planned, Open) | (Open, Draining) | (Planned | Open | Draining, Closed)) {
+        if !matches!(
+            (from, to),
+            (Planned, Open) | (Open, Draining) | (Planned | Open | Draining, Closed)
+        ) {
             let message = format!("front {id} is {from}, and cannot become {to}");
             return Err(Error::conflict("front_status", message));
         }
@@ -112,7 +120,8 @@ impl Front {
         if !matches!(status, FrontStatus::Open | FrontStatus::Draining) {
             return Err(Error::invalid(format!("front {id} is {status}")));
         }
-        let own = self.members.iter_mut().filter(|member| member.agent_key.as_deref() == Some(agent));
+        let own =
+            self.members.iter_mut().filter(|member| member.agent_key.as_deref() == Some(agent));
         let member = own
             .reduce(|earlier, later| if earlier.is_outstanding() { earlier } else { later })
             .ok_or_else(|| Error::invalid(format!("{agent} has claimed no epic of front {id}")))?;

@@ -4,6 +4,7 @@ pub mod access;
 pub mod context;
 pub mod epic;
 pub mod front;
+pub(crate) mod frontmatter;
 pub mod graph;
 pub(crate) mod limits;
 pub mod log;

@@ -104,7 +104,8 @@ impl Fact {
 
 impl Facts {
     pub(crate) fn set(&mut self, fact: Fact, value: &Value) -> Result<()> {
-        let flag = || value.as_bool().ok_or_else(|| Error::invalid(format!("{fact} is true or false")));
+        let flag =
+            || value.as_bool().ok_or_else(|| Error::invalid(format!("{fact} is true or false")));
         let one_of = |words: &[&str]| {
             let word = value.as_str().unwrap_or_default();
             require!(words.contains(&word), "{fact} is one of {}", words.join(", "));
@@ -115,7 +116,9 @@ impl Facts {
             Fact::DesignSourceApplies => self.design_source_applies = flag()?,
             Fact::DesignSourceConfirmed => self.design_source_confirmed = flag()?,
             Fact::ProjectKind => self.project_kind = one_of(&["greenfield", "brownfield"])?,
-            Fact::HarnessPhase => self.harness_phase = one_of(&["authoring", "building", "active"])?,
+            Fact::HarnessPhase => {
+                self.harness_phase = one_of(&["authoring", "building", "active"])?
+            }
             Fact::Foundation => self.foundation = Some(flag()?),
         }
         Ok(())

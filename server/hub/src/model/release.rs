@@ -74,20 +74,25 @@ impl Release {
         );
         self.gates.insert(gate, verdict);
         let failed = self.gates.values().any(|verdict| verdict.status == Outcome::Fail);
-        self.release_status = if failed { ReleaseStatus::Failed } else { ReleaseStatus::InProgress };
+        self.release_status =
+            if failed { ReleaseStatus::Failed } else { ReleaseStatus::InProgress };
         Ok(())
     }
 
     /// The gates that have failed or have no verdict.
     pub fn open_gates(&self) -> Vec<ReleaseGate> {
-        let is_open = |gate: &ReleaseGate| self.gates.get(gate).is_none_or(|it| it.status == Outcome::Fail);
+        let is_open =
+            |gate: &ReleaseGate| self.gates.get(gate).is_none_or(|it| it.status == Outcome::Fail);
         ReleaseGate::VARIANTS.iter().copied().filter(is_open).collect()
     }
 
     pub(crate) fn close(&mut self, person: &str) -> Result<()> {
         let line = &self.line;
         if self.closed_by.is_some() {
-            return Err(Error::conflict("closed", format!("release line {line} is already closed")));
+            return Err(Error::conflict(
+                "closed",
+                format!("release line {line} is already closed"),
+            ));
         }
         let open: Vec<&str> = self.open_gates().into_iter().map(Into::into).collect();
         if !open.is_empty() {

@@ -15,9 +15,9 @@ pub fn check(pattern: &str) -> Result<()> {
 
 /// An empty scope declares nothing, and overlaps nothing.
 pub fn overlap(ours: &[String], theirs: &[String]) -> bool {
-    ours.iter().map(|pattern| segments(pattern)).any(|ours| {
-        theirs.iter().any(|theirs| paths_meet(&ours, &segments(theirs)))
-    })
+    ours.iter()
+        .map(|pattern| segments(pattern))
+        .any(|ours| theirs.iter().any(|theirs| paths_meet(&ours, &segments(theirs))))
 }
 
 fn segments(pattern: &str) -> Vec<&str> {
@@ -29,7 +29,8 @@ fn segments(pattern: &str) -> Vec<&str> {
         segments.truncate(at);
         segments.push(ANY_DEPTH);
     }
-    let is_folder = |last: &&str| !last.contains(['*', '?']) && !last.trim_start_matches('.').contains('.');
+    let is_folder =
+        |last: &&str| !last.contains(['*', '?']) && !last.trim_start_matches('.').contains('.');
     if pattern.ends_with('/') || segments.last().is_none_or(is_folder) {
         segments.push(ANY_DEPTH);
     }

@@ -202,7 +202,8 @@ impl Slice {
 
     /// A former holder's checkpoint is history that changes nothing. All else is refused.
     fn hear_outsider(&self, agent: &str, event: &Event) -> Result<()> {
-        if self.former_holders.contains(agent) && matches!(event, Event::CheckpointRecorded { .. }) {
+        if self.former_holders.contains(agent) && matches!(event, Event::CheckpointRecorded { .. })
+        {
             return Ok(());
         }
         Err(match self.phase {
@@ -211,7 +212,13 @@ impl Slice {
         })
     }
 
-    fn judge(&mut self, gate: Gate, verdict: Verdict, evidence: &str, cause: Option<&str>) -> Result<()> {
+    fn judge(
+        &mut self,
+        gate: Gate,
+        verdict: Verdict,
+        evidence: &str,
+        cause: Option<&str>,
+    ) -> Result<()> {
         match verdict {
             Verdict::Pass => {
                 require!(!evidence.trim().is_empty(), "gate {gate} cannot pass without evidence");
@@ -234,7 +241,8 @@ impl Slice {
 
     fn advance(&mut self, to: Phase) -> Result<()> {
         let from = self.phase;
-        let next = from.next().ok_or_else(|| Error::invalid("after phase pr a slice is archived"))?;
+        let next =
+            from.next().ok_or_else(|| Error::invalid("after phase pr a slice is archived"))?;
         require!(to == next, "the phase after {from} is {next}, not {to}");
         self.phase = to;
         Ok(())

@@ -21,7 +21,8 @@ impl Hub {
 
     /// A new token, which replaces the earlier ones of the same agent or admin.
     pub fn create_token(&self, person: &Person, request: NewToken) -> Result<MintedToken> {
-        let (kind, project) = if request.admin { ("admin", None) } else { ("agent", Some(&*person.project)) };
+        let (kind, project) =
+            if request.admin { ("admin", None) } else { ("agent", Some(&*person.project)) };
         let random = || Uuid::new_v4().simple().to_string();
         let name = request.name.unwrap_or_else(|| format!("{kind}-{}", &random()[..8]));
         limits::line("the name", &name)?;
@@ -60,9 +61,13 @@ impl Hub {
     pub fn revoke_token(&self, person: &Person, id_or_name: &str) -> Result<Vec<TokenInfo>> {
         self.write(&person.project, |work| {
             let mut tokens = visible_tokens(work.tx, person)?;
-            tokens.retain(|token| token.is_valid() && [&*token.info.id, &token.info.name].contains(&id_or_name));
+            tokens.retain(|token| {
+                token.is_valid() && [&*token.info.id, &token.info.name].contains(&id_or_name)
+            });
             if tokens.is_empty() {
-                return Err(Error::NotFound(format!("no valid token has the id or name {id_or_name}")));
+                return Err(Error::NotFound(format!(
+                    "no valid token has the id or name {id_or_name}"
+                )));
             }
             tokens.into_iter().map(|token| revoke(work.tx, &person.name, token)).collect()
         })
@@ -76,8 +81,11 @@ impl Hub {
 
     /// Records that an agent reached beyond its rights, and returns the refusal.
     pub(crate) fn forbid(&self, agent: &Agent, what: &str) -> Error {
-        let audited = self.write(&agent.project, |work| work.audit(&agent.key, "access.denied", what));
-        audited.err().unwrap_or_else(|| Error::Forbidden(format!("an agent's token does not reach {what}")))
+        let audited =
+            self.write(&agent.project, |work| work.audit(&agent.key, "access.denied", what));
+        audited
+            .err()
+            .unwrap_or_else(|| Error::Forbidden(format!("an agent's token does not reach {what}")))
     }
 
     /// The latest entries about the project and about the hub itself, oldest first.

@@ -43,7 +43,8 @@ impl Hub {
 
     /// All that agents have reported to the default project, in order.
     pub fn events(&self) -> Result<Vec<LoggedEvent>> {
-        let mut events = self.read(DEFAULT_PROJECT, |work| work.tx.events(DEFAULT_PROJECT, None, 0, i64::MAX))?;
+        let mut events =
+            self.read(DEFAULT_PROJECT, |work| work.tx.events(DEFAULT_PROJECT, None, 0, i64::MAX))?;
         events.retain(|event| event.origin != Origin::Hub);
         Ok(events)
     }
@@ -51,7 +52,8 @@ impl Hub {
     pub fn inbox(&self, person: &Person) -> Result<Inbox> {
         self.read(&person.project, |work| {
             let escalated = work.tx.queue(&person.project, Status::Escalated, None, i64::MAX)?;
-            let escalations = escalated.into_iter().map(|epic| Card::of(epic, work.tx.now)).collect();
+            let escalations =
+                escalated.into_iter().map(|epic| Card::of(epic, work.tx.now)).collect();
             let mut proposals = work.proposals()?;
             proposals.retain(|proposal| proposal.status == ProposalStatus::Proposed);
             Ok(Inbox { escalations, proposals })

@@ -134,9 +134,12 @@ impl Hub {
         limits::list("asset types", asset_types.len())?;
         self.write(&agent.project, |work| {
             work.project.admit(version)?;
-            work.update_agent(&agent.key, |record| record.harness_version.clone_from(&harness_version))?;
+            work.update_agent(&agent.key, |record| {
+                record.harness_version.clone_from(&harness_version)
+            })?;
             let known: Vec<AssetType> = work.list()?;
-            let declared: Vec<_> = asset_types.iter().filter_map(AssetType::from_registration).collect();
+            let declared: Vec<_> =
+                asset_types.iter().filter_map(AssetType::from_registration).collect();
             declared.iter().filter(|it| !known.contains(it)).try_for_each(|it| work.put(it))?;
             let types = known.into_iter().chain(declared);
             Ok(Registered {
@@ -155,7 +158,8 @@ impl Hub {
         self.read(&agent.project, |work| {
             let held = work.tx.epic_held_by(&agent.project, &agent.key)?;
             let nudges = work.nudges(held.as_ref())?;
-            let Project { facts, manifest_hash, context_version, graph_version, .. } = work.project.clone();
+            let Project { facts, manifest_hash, context_version, graph_version, .. } =
+                work.project.clone();
             Ok(Briefing {
                 agent_key: agent.key.clone(),
                 project_id: agent.project.clone(),
@@ -164,7 +168,11 @@ impl Hub {
                 lease: held.as_ref().and_then(|epic| LeaseTerms::of(epic, self.lease_ttl_s())),
                 active_slice: held.and_then(ActiveSlice::of),
                 nudges,
-                context: ContextVersion { manifest_hash: manifest_hash.clone(), version: context_version, graph_version },
+                context: ContextVersion {
+                    manifest_hash: manifest_hash.clone(),
+                    version: context_version,
+                    graph_version,
+                },
                 manifest_hash,
                 context_version,
                 graph_version,
@@ -177,11 +185,15 @@ impl Work<'_, '_> {
     fn nudges(&mut self, held: Option<&Epic>) -> Result<Nudges> {
         let mut epics = |status, limit| -> Result<Vec<Value>> {
             let epics = self.tx.queue(&self.project.id, status, None, limit)?;
-            Ok(epics.iter().map(|epic| json!({ "epic_code": epic.spec.code, "title": epic.spec.title })).collect())
+            Ok(epics
+                .iter()
+                .map(|epic| json!({ "epic_code": epic.spec.code, "title": epic.spec.title }))
+                .collect())
         };
         let unreleased = epics(Status::Archived, UNRELEASED_NUDGES)?;
         // An agent that has a slice cannot claim another, so it is not told of them.
-        let unclaimed = if held.is_some() { Vec::new() } else { epics(Status::Ready, UNCLAIMED_NUDGES)? };
+        let unclaimed =
+            if held.is_some() { Vec::new() } else { epics(Status::Ready, UNCLAIMED_NUDGES)? };
         let open_gates = Vec::from_iter(held.and_then(next_gate_nudge));
         let total = unreleased.len() + open_gates.len() + unclaimed.len();
         Ok(Nudges { unreflected: Vec::new(), unreleased, open_gates, unclaimed, total })

@@ -30,10 +30,16 @@ impl Hub {
 
     pub(crate) fn renew(&self, agent: &Agent, request: Renewal) -> Result<LeaseTerms> {
         self.write(&agent.project, |work| {
-            let lost = || Error::conflict("lease_lost", "this agent does not hold the slice; claim again");
+            let lost =
+                || Error::conflict("lease_lost", "this agent does not hold the slice; claim again");
             let mut epic = work.tx.epic_held_by(&agent.project, &agent.key)?.ok_or_else(lost)?;
-            let is_meant = |slice: &&mut Slice| request.slice_id.as_ref().is_none_or(|id| *id == slice.id);
-            epic.slice.as_mut().filter(is_meant).ok_or_else(lost)?.lease_to(&agent.key, work.lease_end);
+            let is_meant =
+                |slice: &&mut Slice| request.slice_id.as_ref().is_none_or(|id| *id == slice.id);
+            epic.slice
+                .as_mut()
+                .filter(is_meant)
+                .ok_or_else(lost)?
+                .lease_to(&agent.key, work.lease_end);
             work.save(&epic)?;
             Ok(LeaseTerms::new(work.lease_end, self.lease_ttl_s()))
         })
@@ -67,7 +73,9 @@ impl Work<'_, '_> {
     fn free_for_handover(&mut self, epic: &mut Epic) -> Result<bool> {
         let now = self.tx.now;
         let is_open = |slice: &&mut Slice| {
-            slice.is_unattended(now) && slice.escalation.is_none() && !(slice.mirrored && slice.lease.is_some())
+            slice.is_unattended(now)
+                && slice.escalation.is_none()
+                && !(slice.mirrored && slice.lease.is_some())
         };
         let Some(slice) = epic.slice.as_mut().filter(is_open) else { return Ok(false) };
         if let Some(former) = slice.expire() {
@@ -80,7 +88,8 @@ impl Work<'_, '_> {
 
     pub(super) fn enforce_budget(&mut self, epic: &mut Epic) {
         let (budget, now) = (self.project.cycle_budget, self.tx.now);
-        if let Some(cause) = epic.slice.as_mut().and_then(|slice| slice.enforce_budget(budget, now)) {
+        if let Some(cause) = epic.slice.as_mut().and_then(|slice| slice.enforce_budget(budget, now))
+        {
             self.note(epic, None, "slice_escalated", json!({ "cause": cause }));
         }
     }
@@ -99,7 +108,8 @@ impl Work<'_, '_> {
     fn next_of_front(&mut self, front: &Front, live: &[Epic]) -> Result<Option<Epic>> {
         for member in front.members.iter().filter(|member| front.may_begin(&member.epic_code)) {
             let epic = self.tx.find_epic(&self.project.id, &member.epic_code)?;
-            let is_free = |epic: &Epic| epic.status() == Status::Ready && epic.first_overlap(live).is_none();
+            let is_free =
+                |epic: &Epic| epic.status() == Status::Ready && epic.first_overlap(live).is_none();
             if let Some(epic) = epic.filter(is_free) {
                 return Ok(Some(epic));
             }
@@ -120,7 +130,9 @@ impl Work<'_, '_> {
                 refuse("lease_vigente", "must wait until this agent's slice is archived")
             }
             Status::Blocked => refuse("dependencias_pendientes", "waits for other epics"),
-            Status::Archived | Status::Escalated => refuse("no_vigente", "is archived or escalated"),
+            Status::Archived | Status::Escalated => {
+                refuse("no_vigente", "is archived or escalated")
+            }
             Status::Ready if front.is_some_and(|front| !front.may_begin(code)) => {
                 refuse("no_vigente", "must wait until the front closes")
             }

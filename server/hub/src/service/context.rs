@@ -11,8 +11,8 @@ use super::views::{AgentDrift, DriftReport, Published};
 use crate::error::{Error, Result, require};
 use crate::hub::{Agent, Hub, Person};
 use crate::model::access::AgentRecord;
-use crate::model::context::{Asset, Blob, File, Hashes, Manifest};
-use crate::model::limits;
+use crate::model::context::{Asset, AssetType, Blob, File, Hashes, Manifest};
+use crate::model::{frontmatter, limits};
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct ServedManifest {
@@ -33,7 +33,9 @@ pub(crate) struct ServedFile {
 impl Hub {
     /// Makes these files the context, beside those that came from proposals.
     pub fn publish(&self, person: &Person, publication: Publication) -> Result<Published> {
-        self.write(&person.project, |work| work.publish(person, &publication.files, false, |old| old.proposed))
+        self.write(&person.project, |work| {
+            work.publish(person, &publication.files, false, |old| old.proposed)
+        })
     }
 
     pub fn unpublish(&self, person: &Person, path: &str) -> Result<Published> {
@@ -56,7 +58,10 @@ impl Hub {
             let nothing_published = work.project.context_version == 0;
             let judge = |agent: AgentRecord| {
                 let is_current = agent.manifest_hash.as_ref() == Some(&manifest_hash);
-                AgentDrift { in_sync: nothing_published || (is_current && agent.drifted.is_empty()), agent }
+                AgentDrift {
+                    in_sync: nothing_published || (is_current && agent.drifted.is_empty()),
+                    agent,
+                }
             };
             let agents = work.list()?.into_iter().map(judge).collect();
             Ok(DriftReport { manifest_hash, agents })
@@ -64,7 +69,8 @@ impl Hub {
     }
 
     pub(crate) fn manifest(&self, agent: &Agent) -> Result<ServedManifest> {
-        let Manifest { manifest_hash, version, files, .. } = self.read(&agent.project, |work| work.manifest())?;
+        let Manifest { manifest_hash, version, files, .. } =
+            self.read(&agent.project, |work| work.manifest())?;
         Ok(ServedManifest { manifest_hash, version, asset_versions: files.clone(), files })
     }
 
@@ -74,7 +80,9 @@ impl Hub {
         self.read(&agent.project, |work| {
             let sha256 = match sha256 {
                 Some(sha256) => sha256,
-                None => work.manifest()?.asset(&path).ok_or_else(|| not_governed(&path))?.sha256.clone(),
+                None => {
+                    work.manifest()?.asset(&path).ok_or_else(|| not_governed(&path))?.sha256.clone()
+                }
             };
             let Blob { sha256, content } = work.get(&sha256)?;
             Ok(ServedFile { path, sha256, content })
@@ -90,7 +98,8 @@ impl Hub {
                     .ok_or_else(|| Error::invalid("to_hash is not a manifest of this project"))?,
             };
             work.update_agent(&agent.key, |record| {
-                record.drifted = report.local_hashes.map(|local| manifest.drift(&local)).unwrap_or_default();
+                record.drifted =
+                    report.local_hashes.map(|local| manifest.drift(&local)).unwrap_or_default();
                 record.manifest_hash = Some(manifest.manifest_hash);
             })
         })
@@ -129,7 +138,8 @@ impl Work<'_, '_> {
         if manifest.files == old.files {
             return Ok(Published { manifest: old, changed, removed });
         }
-        (manifest.published_by, manifest.published_at) = (Some(person.name.clone()), Some(self.tx.now));
+        (manifest.published_by, manifest.published_at) =
+            (Some(person.name.clone()), Some(self.tx.now));
         self.put(&manifest)?;
         self.project.context_version = manifest.version;
         self.project.manifest_hash.clone_from(&manifest.manifest_hash);
@@ -137,8 +147,15 @@ impl Work<'_, '_> {
         Ok(Published { manifest, changed, removed })
     }
 
+    /// A file that names an asset type must have the frontmatter that the type asks for.
     pub(super) fn check_file(&mut self, file: &File) -> Result<()> {
-        file.check()
+        file.check()?;
+        let Some(key) = &file.type_key else { return Ok(()) };
+        let schema = self.find::<AssetType>(key)?.and_then(|known| known.frontmatter_schema);
+        schema
+            .iter()
+            .try_for_each(|schema| frontmatter::check(&file.content, schema))
+            .map_err(|error| Error::invalid(format!("{}: {error}", file.path)))
     }
 
     /// Records how an agent's files compare with the context. Returns the refusal if they differ.
@@ -155,13 +172,20 @@ impl Work<'_, '_> {
             }
         })?;
         Ok(drifted.first().map(|first| {
-            Error::conflict("drift", format!("the governed context differs from the hub's, first at {first}"))
-                .with("manifest_hash", manifest.manifest_hash)
-                .with("paths", drifted.clone())
+            Error::conflict(
+                "drift",
+                format!("the governed context differs from the hub's, first at {first}"),
+            )
+            .with("manifest_hash", manifest.manifest_hash)
+            .with("paths", drifted.clone())
         }))
     }
 
-    pub(super) fn update_agent(&mut self, key: &str, change: impl FnOnce(&mut AgentRecord)) -> Result<AgentRecord> {
+    pub(super) fn update_agent(
+        &mut self,
+        key: &str,
+        change: impl FnOnce(&mut AgentRecord),
+    ) -> Result<AgentRecord> {
         let known: Option<AgentRecord> = self.find(key)?;
         let mut record = known.clone().unwrap_or_default();
         key.clone_into(&mut record.agent_key);

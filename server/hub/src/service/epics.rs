@@ -35,7 +35,11 @@ impl Hub {
         self.write(&person.project, |work| {
             let delta = work.import(bundle.epics)?;
             let (added, changed) = (delta.epics_added.len(), delta.epics_changed.len());
-            work.audit(&person.name, "graph.imported", format!("{added} added, {changed} changed"))?;
+            work.audit(
+                &person.name,
+                "graph.imported",
+                format!("{added} added, {changed} changed"),
+            )?;
             Ok(delta)
         })
     }
@@ -44,7 +48,8 @@ impl Hub {
     pub fn remove_epic(&self, person: &Person, code: &str) -> Result<Card> {
         self.write(&person.project, |work| {
             if let Some(holder) = work.epic(code)?.holder() {
-                let message = format!("{holder} holds {code}; first run `trycore hub epic release {code}`");
+                let message =
+                    format!("{holder} holds {code}; first run `trycore hub epic release {code}`");
                 return Err(Error::conflict("held", message));
             }
             let dependents = work.tx.dependents(&person.project, code)?;
@@ -64,7 +69,8 @@ impl Hub {
         self.write(&person.project, |work| {
             let mut epic = work.epic(code)?;
             let holder = epic.slice.as_mut().and_then(|slice| slice.release());
-            let holder = holder.ok_or_else(|| Error::conflict("not_held", format!("nobody holds {code}")))?;
+            let holder = holder
+                .ok_or_else(|| Error::conflict("not_held", format!("nobody holds {code}")))?;
             work.note(&epic, Some(&holder), "lease_released", json!({ "by": person.name }));
             work.save(&epic)?;
             work.decided(person, "epic.released", code)
@@ -103,7 +109,8 @@ impl Work<'_, '_> {
     pub(super) fn add_epic(&mut self, draft: Draft) -> Result<()> {
         let code = &draft.code;
         if self.tx.find_epic(&self.project.id, code)?.is_some() {
-            let message = format!("epic {code} already exists; change it with `trycore hub epic edit`");
+            let message =
+                format!("epic {code} already exists; change it with `trycore hub epic edit`");
             return Err(Error::conflict("exists", message));
         }
         self.import(vec![draft]).map(drop)
@@ -129,7 +136,10 @@ impl Work<'_, '_> {
             let position = self.project.epics_added + delta.epics_added.len() as i64 + 1;
             let known = self.tx.find_epic(&self.project.id, &code)?;
             let mut epic = known.unwrap_or_else(|| Epic::new(Spec::default(), position));
-            let spec = epic.spec.revised(draft).map_err(|error| Error::invalid(format!("{code}: {error}")))?;
+            let spec = epic
+                .spec
+                .revised(draft)
+                .map_err(|error| Error::invalid(format!("{code}: {error}")))?;
             if spec != epic.spec {
                 delta.record(&epic.spec, &spec);
                 epic.respecify(spec);
@@ -138,7 +148,8 @@ impl Work<'_, '_> {
         }
         self.check_cycles(&epics)?;
         self.check_live_scopes(&epics)?;
-        let revised: HashMap<_, _> = epics.iter().map(|epic| (epic.spec.code.clone(), epic.status())).collect();
+        let revised: HashMap<_, _> =
+            epics.iter().map(|epic| (epic.spec.code.clone(), epic.status())).collect();
         for epic in &mut epics {
             epic.blocked = self.is_blocked(&epic.spec, &revised)?;
         }
@@ -150,9 +161,14 @@ impl Work<'_, '_> {
             return Ok(());
         }
         let mut edges = self.tx.edges(&self.project.id)?;
-        edges.extend(revised.iter().map(|epic| (epic.spec.code.clone(), epic.spec.depends_on.clone())));
+        edges.extend(
+            revised.iter().map(|epic| (epic.spec.code.clone(), epic.spec.depends_on.clone())),
+        );
         match graph::find_cycle(&edges) {
-            Some(cycle) => Err(Error::invalid(format!("the dependencies form a cycle: {}", cycle.join(" -> ")))),
+            Some(cycle) => Err(Error::invalid(format!(
+                "the dependencies form a cycle: {}",
+                cycle.join(" -> ")
+            ))),
             None => Ok(()),
         }
     }
@@ -167,7 +183,8 @@ impl Work<'_, '_> {
         for epic in revised {
             if let Some(other) = epic.first_overlap(&live) {
                 let (ours, theirs) = (&epic.spec.code, &other.spec.code);
-                let message = format!("{ours} and {theirs} are both begun, so their scopes cannot overlap");
+                let message =
+                    format!("{ours} and {theirs} are both begun, so their scopes cannot overlap");
                 return Err(Error::conflict("overlap", message));
             }
             live.push(epic.clone());
@@ -179,7 +196,9 @@ impl Work<'_, '_> {
     fn is_blocked(&mut self, spec: &Spec, unsaved: &HashMap<String, Status>) -> Result<bool> {
         let mut blocked = false;
         for needed in &spec.depends_on {
-            let unknown = || Error::invalid(format!("{} depends on {needed}, which is not an epic", spec.code));
+            let unknown = || {
+                Error::invalid(format!("{} depends on {needed}, which is not an epic", spec.code))
+            };
             let status = match unsaved.get(needed) {
                 Some(status) => *status,
                 None => self.tx.find_epic(&self.project.id, needed)?.ok_or_else(unknown)?.status(),
@@ -205,7 +224,8 @@ impl Work<'_, '_> {
 
 impl Delta {
     fn record(&mut self, old: &Spec, new: &Spec) {
-        let epics = if old.code.is_empty() { &mut self.epics_added } else { &mut self.epics_changed };
+        let epics =
+            if old.code.is_empty() { &mut self.epics_added } else { &mut self.epics_changed };
         epics.push(new.code.clone());
         for story in &new.stories {
             match old.stories.iter().find(|known| known.code == story.code) {

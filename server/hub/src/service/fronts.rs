@@ -24,7 +24,10 @@ impl Hub {
         require!(!codes.is_empty(), "a front needs at least one epic");
         self.write(&person.project, |work| {
             if work.find::<Front>(&id)?.is_some_and(|front| front.status != FrontStatus::Planned) {
-                return Err(Error::conflict("exists", format!("front {id} was already opened or closed")));
+                return Err(Error::conflict(
+                    "exists",
+                    format!("front {id} was already opened or closed"),
+                ));
             }
             let mut epics = Vec::new();
             for code in &codes {
@@ -32,8 +35,16 @@ impl Hub {
                 check_member(&epic, &epics)?;
                 epics.push(epic);
             }
-            let member = |epic_code| Member { epic_code, agent_key: None, integration: Integration::default() };
-            let front = Front { id, status: FrontStatus::Planned, members: codes.into_iter().map(member).collect() };
+            let member = |epic_code| Member {
+                epic_code,
+                agent_key: None,
+                integration: Integration::default(),
+            };
+            let front = Front {
+                id,
+                status: FrontStatus::Planned,
+                members: codes.into_iter().map(member).collect(),
+            };
             work.put(&front)?;
             work.audit(&person.name, "front.planned", &front.id)?;
             Ok(front)
@@ -41,7 +52,13 @@ impl Hub {
     }
 
     /// Opens, drains or closes a front. With `force` it closes over members that are not merged.
-    pub fn move_front(&self, person: &Person, id: &str, to: FrontStatus, force: bool) -> Result<Front> {
+    pub fn move_front(
+        &self,
+        person: &Person,
+        id: &str,
+        to: FrontStatus,
+        force: bool,
+    ) -> Result<Front> {
         self.write(&person.project, |work| {
             let mut front: Front = work.get(id)?;
             front.move_to(to, force)?;
@@ -55,7 +72,12 @@ impl Hub {
         })
     }
 
-    pub(crate) fn report_integration(&self, agent: &Agent, id: &str, report: Integration) -> Result<Front> {
+    pub(crate) fn report_integration(
+        &self,
+        agent: &Agent,
+        id: &str,
+        report: Integration,
+    ) -> Result<Front> {
         limits::text("evidence", &report.re_smoke.evidence, MAX_TEXT_CHARS)?;
         self.write(&agent.project, |work| {
             // 422 and not 404, which a client would take for a hub that is away.
@@ -75,7 +97,9 @@ fn check_member(epic: &Epic, earlier: &[Epic]) -> Result<()> {
     require!(earlier.iter().all(|other| other.spec.code != *code), "{code} is given twice");
     require!(!matches!(status, Status::Blocked | Status::Archived), "{code} is {status}");
     match epic.first_overlap(earlier) {
-        Some(other) => Err(Error::invalid(format!("the scopes of {} and {code} overlap", other.spec.code))),
+        Some(other) => {
+            Err(Error::invalid(format!("the scopes of {} and {code} overlap", other.spec.code)))
+        }
         None => Ok(()),
     }
 }
@@ -83,7 +107,10 @@ fn check_member(epic: &Epic, earlier: &[Epic]) -> Result<()> {
 impl Work<'_, '_> {
     fn open_front(&mut self, front: &mut Front) -> Result<()> {
         if let Some(other) = self.project.front.replace(front.id.clone()) {
-            return Err(Error::conflict("front_open", format!("front {other} must be closed first")));
+            return Err(Error::conflict(
+                "front_open",
+                format!("front {other} must be closed first"),
+            ));
         }
         for member in &mut front.members {
             member.agent_key = self.epic(&member.epic_code)?.holder().map(str::to_owned);

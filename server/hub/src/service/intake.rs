@@ -52,7 +52,12 @@ impl Hub {
         })
     }
 
-    pub(crate) fn verdict(&self, agent: &Agent, slice_id: &str, request: GateVerdict) -> Result<Receipt> {
+    pub(crate) fn verdict(
+        &self,
+        agent: &Agent,
+        slice_id: &str,
+        request: GateVerdict,
+    ) -> Result<Receipt> {
         let GateVerdict { client_event_id, gate, verdict, evidence, cause, details_ref } = request;
         let evidence = evidence.unwrap_or_default();
         let event = Event::GateVerdict { gate, verdict, evidence, cause, details_ref };
@@ -61,16 +66,28 @@ impl Hub {
 
     pub(crate) fn checkpoint(&self, agent: &Agent, request: NewCheckpoint) -> Result<Receipt> {
         let NewCheckpoint { client_event_id, slice_id, branch, commit_sha, summary } = request;
-        let event = Event::CheckpointRecorded { branch, commit_sha, summary: summary.unwrap_or_default() };
+        let event =
+            Event::CheckpointRecorded { branch, commit_sha, summary: summary.unwrap_or_default() };
         self.report_one(agent, client_event_id, slice_id.as_deref(), &event)
     }
 
-    pub(crate) fn submit(&self, agent: &Agent, slice_id: &str, request: Submission) -> Result<Receipt> {
+    pub(crate) fn submit(
+        &self,
+        agent: &Agent,
+        slice_id: &str,
+        request: Submission,
+    ) -> Result<Receipt> {
         self.report_one(agent, request.client_event_id, Some(slice_id), &Event::SliceSubmitted {})
     }
 
     /// With no `slice_id`, the event is about the slice that the agent holds.
-    fn report_one(&self, agent: &Agent, id: Option<String>, slice_id: Option<&str>, event: &Event) -> Result<Receipt> {
+    fn report_one(
+        &self,
+        agent: &Agent,
+        id: Option<String>,
+        slice_id: Option<&str>,
+        event: &Event,
+    ) -> Result<Receipt> {
         let id = id.unwrap_or_else(new_id);
         limits::line("client_event_id", &id)?;
         self.write(&agent.project, |work| {
@@ -79,9 +96,16 @@ impl Hub {
             }
             let slice_id = match slice_id {
                 Some(id) => Some(id.to_owned()),
-                None => work.tx.epic_held_by(&agent.project, &agent.key)?.and_then(|epic| Some(epic.slice?.id)),
+                None => work
+                    .tx
+                    .epic_held_by(&agent.project, &agent.key)?
+                    .and_then(|epic| Some(epic.slice?.id)),
             };
-            let entry = Entry { id: id.clone(), event_type: event.event_type().to_owned(), payload: event.payload() };
+            let entry = Entry {
+                id: id.clone(),
+                event_type: event.event_type().to_owned(),
+                payload: event.payload(),
+            };
             let mut current = Current::default();
             work.take(&mut current, &agent.key, slice_id.as_deref(), event, entry)?;
             current.save(work)?;
@@ -99,10 +123,17 @@ impl Work<'_, '_> {
         mut take: impl FnMut(&mut Self, Reported) -> Result<()>,
     ) -> Result<Ack> {
         if batch.len() > limits::BATCH_EVENTS {
-            return Err(Error::TooLarge(format!("a batch holds at most {} events", limits::BATCH_EVENTS)));
+            return Err(Error::TooLarge(format!(
+                "a batch holds at most {} events",
+                limits::BATCH_EVENTS
+            )));
         }
         let check_id = |id: &str| limits::line("client_event_id", id);
-        let ids: Vec<_> = batch.iter().map(|it| it.client_event_id.as_str()).filter(|id| check_id(id).is_ok()).collect();
+        let ids: Vec<_> = batch
+            .iter()
+            .map(|it| it.client_event_id.as_str())
+            .filter(|id| check_id(id).is_ok())
+            .collect();
         let mut logged = self.tx.logged_ids(&self.project.id, &ids)?;
         let mut ack = Ack::default();
         for reported in batch {
@@ -123,7 +154,14 @@ impl Work<'_, '_> {
         Ok(ack)
     }
 
-    fn take(&mut self, current: &mut Current, agent: &str, slice_id: Option<&str>, event: &Event, entry: Entry) -> Result<()> {
+    fn take(
+        &mut self,
+        current: &mut Current,
+        agent: &str,
+        slice_id: Option<&str>,
+        event: &Event,
+        entry: Entry,
+    ) -> Result<()> {
         if let Event::ProjectFactUpdated { fact, value, source } = event {
             self.project.facts.set_by_agent(fact, value, source)?;
         }
@@ -152,13 +190,16 @@ struct Loaded {
 
 impl Current {
     fn load(&mut self, work: &mut Work, slice_id: &str) -> Result<&mut Epic> {
-        let is_meant = |loaded: &mut Loaded| loaded.epic.slice.as_ref().is_some_and(|slice| slice.id == slice_id);
+        let is_meant = |loaded: &mut Loaded| {
+            loaded.epic.slice.as_ref().is_some_and(|slice| slice.id == slice_id)
+        };
         let loaded = match self.0.take_if(is_meant) {
             Some(loaded) => loaded,
             None => {
                 self.save(work)?;
                 let unknown = || Error::invalid("the slice_id is unknown in this project");
-                let epic = work.tx.epic_of_slice(&work.project.id, slice_id)?.ok_or_else(unknown)?;
+                let epic =
+                    work.tx.epic_of_slice(&work.project.id, slice_id)?.ok_or_else(unknown)?;
                 Loaded { stored: epic.clone(), epic }
             }
         };
@@ -167,7 +208,9 @@ impl Current {
 
     fn save(&mut self, work: &mut Work) -> Result<()> {
         match self.0.take().filter(|loaded| loaded.epic != loaded.stored) {
-            Some(Loaded { epic, .. }) if epic.status() == Status::Archived => work.save_archived(&epic),
+            Some(Loaded { epic, .. }) if epic.status() == Status::Archived => {
+                work.save_archived(&epic)
+            }
             Some(Loaded { epic, .. }) => work.save(&epic),
             None => Ok(()),
         }

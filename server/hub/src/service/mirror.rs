@@ -39,7 +39,8 @@ impl Hub {
     pub(crate) fn mirror(&self, agent: &Agent, request: Transitions) -> Result<Ack> {
         self.write(&agent.project, |work| {
             if work.project.cut_over {
-                let message = "the project was cut over and takes no mirrors; switch to runtime mode";
+                let message =
+                    "the project was cut over and takes no mirrors; switch to runtime mode";
                 return Err(Error::conflict("mirror_disabled", message));
             }
             work.judge_each(request.transitions, |work, reported| work.follow(&agent.key, reported))
@@ -52,7 +53,9 @@ impl Hub {
         self.write(&person.project, |work| {
             let mut done = Cutover { archived: Vec::new(), leased: Vec::new() };
             for mut epic in work.live_epics()? {
-                let Some(slice) = epic.slice.as_mut().filter(|slice| slice.mirrored) else { continue };
+                let Some(slice) = epic.slice.as_mut().filter(|slice| slice.mirrored) else {
+                    continue;
+                };
                 slice.mirrored = false;
                 if slice.phase == Phase::Pr {
                     done.archived.push(epic.spec.code.clone());
@@ -76,14 +79,17 @@ impl Hub {
         self.write(&person.project, |work| {
             work.project.cut_over = false;
             work.audit(&person.name, "project.cutover_undone", &person.project)?;
- Ok(work.project.clone())
+            Ok(work.project.clone())
         })
     }
 }
 
 impl Work<'_, '_> {
     fn follow(&mut self, agent: &str, reported: Reported) -> Result<()> {
-        let code = reported.epic_code.as_str().ok_or_else(|| Error::invalid("a transition needs an epic_code"))?;
+        let code = reported
+            .epic_code
+            .as_str()
+            .ok_or_else(|| Error::invalid("a transition needs an epic_code"))?;
         let mut epic = self.epic(code)?;
         let entry = Entry::from(reported);
         let transition = Transition::of(&entry)?;
@@ -130,11 +136,18 @@ impl Transition {
             Ok(&entry.payload)
         };
         match entry.event_type.as_str() {
-            "slice_opened" => Opened::deserialize(loose()?).map(Transition::Opened).map_err(Error::invalid),
-            "phase_reverted" => Reverted::deserialize(loose()?).map(Transition::Reverted).map_err(Error::invalid),
+            "slice_opened" => {
+                Opened::deserialize(loose()?).map(Transition::Opened).map_err(Error::invalid)
+            }
+            "phase_reverted" => {
+                Reverted::deserialize(loose()?).map(Transition::Reverted).map_err(Error::invalid)
+            }
             name => {
                 let event = entry.event()?;
-                require!(event.is_slice_scoped(), "{name} is not about a slice, so it is not mirrored");
+                require!(
+                    event.is_slice_scoped(),
+                    "{name} is not about a slice, so it is not mirrored"
+                );
                 check_sizes(&event).map(|()| Transition::Event(event))
             }
         }

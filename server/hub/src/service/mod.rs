@@ -13,6 +13,7 @@ mod projects;
 mod proposals;
 mod releases;
 pub mod requests;
+mod transfer;
 pub mod views;
 
 use jiff::Timestamp;
@@ -46,7 +47,12 @@ impl Hub {
         self.work(Access::Write, project, work)
     }
 
-    fn work<T>(&self, access: Access, id: &str, run: impl FnOnce(&mut Work) -> Result<T>) -> Result<T> {
+    fn work<T>(
+        &self,
+        access: Access,
+        id: &str,
+        run: impl FnOnce(&mut Work) -> Result<T>,
+    ) -> Result<T> {
         self.transact(access, |tx| {
             let before = tx.project(id, access)?;
             let lease_end = tx.now.checked_add(self.options.lease_ttl).map_err(Error::invalid)?;
@@ -134,9 +140,18 @@ struct Entry {
     payload: Value,
 }
 
-fn audit(tx: &mut Tx, project: Option<&str>, actor: &str, action: &str, subject: impl ToString) -> Result<()> {
+fn audit(
+    tx: &mut Tx,
+    project: Option<&str>,
+    actor: &str,
+    action: &str,
+    subject: impl ToString,
+) -> Result<()> {
     let (actor, action) = (actor.to_owned(), action.to_owned());
-    tx.append_audit(project, &AuditEntry { at: tx.now, actor, action, subject: subject.to_string() })
+    tx.append_audit(
+        project,
+        &AuditEntry { at: tx.now, actor, action, subject: subject.to_string() },
+    )
 }
 
 fn new_id() -> String {

@@ -41,7 +41,10 @@ impl Hub {
             }
             if let Some(version) = settings.min_version {
                 limits::text("the version", &version, limits::NAME_CHARS)?;
-                require!(version.is_empty() || version_numbers(&version).is_some(), "a version looks like 0.11.0");
+                require!(
+                    version.is_empty() || version_numbers(&version).is_some(),
+                    "a version looks like 0.11.0"
+                );
                 work.audit(&person.name, "project.configured", format!("min_version = {version}"))?;
                 work.project.min_version = Some(version).filter(|version| !version.is_empty());
             }

@@ -39,7 +39,9 @@ impl Hub {
     pub fn approve(&self, person: &Person, id: &str, code: Option<String>) -> Result<Proposal> {
         self.decide(person, id, ProposalStatus::Approved, |work, proposal| {
             match proposal.subject.clone() {
-                Subject::Asset(file) => return work.publish(person, &[file], true, |_| true).map(drop),
+                Subject::Asset(file) => {
+                    return work.publish(person, &[file], true, |_| true).map(drop);
+                }
                 Subject::Epic(draft) => {
                     let code = code.map_or_else(|| work.free_code(), Ok)?;
                     proposal.assigned_code = Some(code.clone());
@@ -71,7 +73,10 @@ impl Hub {
         self.write(&person.project, |work| {
             let mut proposal: Proposal = work.get(id)?;
             if proposal.status != ProposalStatus::Proposed {
-                return Err(Error::conflict("decided", format!("proposal {id} is already {}", proposal.status)));
+                return Err(Error::conflict(
+                    "decided",
+                    format!("proposal {id} is already {}", proposal.status),
+                ));
             }
             carry_out(work, &mut proposal)?;
             (proposal.status, proposal.decided_by) = (status, Some(person.name.clone()));
@@ -87,12 +92,18 @@ impl Hub {
 
     pub(crate) fn propose_graph(&self, agent: &Agent, request: GraphProposal) -> Result<Filed> {
         limits::list("epics", request.bundle.epics.len())?;
-        self.propose(agent, request.client_event_id, request.graph_version, Subject::Graph(request.bundle))
+        self.propose(
+            agent,
+            request.client_event_id,
+            request.graph_version,
+            Subject::Graph(request.bundle),
+        )
     }
 
     pub(crate) fn propose_epic(&self, agent: &Agent, request: EpicProposal) -> Result<Filed> {
         let stories = request.stories.unwrap_or_default();
-        let paragraphs: Vec<_> = request.objective.into_iter().chain(stories.iter().filter_map(story_details)).collect();
+        let paragraphs: Vec<_> =
+            request.objective.into_iter().chain(stories.iter().filter_map(story_details)).collect();
         let draft = Draft {
             title: Some(request.title),
             description: Some(paragraphs.join("\n\n")),
@@ -113,14 +124,18 @@ impl Hub {
         subject: Subject,
     ) -> Result<Filed> {
         // Derived from the client's id, so that a retry finds the proposal that it already made.
-        let id = sha256(&format!("{} {}", agent.key, client_event_id.unwrap_or_else(new_id)))[..12].to_owned();
+        let id = sha256(&format!("{} {}", agent.key, client_event_id.unwrap_or_else(new_id)))[..12]
+            .to_owned();
         self.write(&agent.project, |work| {
             if let Some(known) = work.find::<Proposal>(&id)? {
                 return Ok(Filed::new(&known, work.rehearse(&known.subject).unwrap_or_default()));
             }
             let current = work.project.graph_version;
             if graph_version.is_some_and(|version| version != current) {
-                let stale = Error::conflict("graph_version_stale", "the epic graph has changed; refresh and retry");
+                let stale = Error::conflict(
+                    "graph_version_stale",
+                    "the epic graph has changed; refresh and retry",
+                );
                 return Err(stale.with("graph_version", current));
             }
             let delta = work.rehearse(&subject)?;
@@ -163,7 +178,12 @@ impl Work<'_, '_> {
 
 impl Filed {
     fn new(proposal: &Proposal, delta: Delta) -> Filed {
-        Filed { id: proposal.id.clone(), status: proposal.status, empty_delta: delta == Delta::default(), delta }
+        Filed {
+            id: proposal.id.clone(),
+            status: proposal.status,
+            empty_delta: delta == Delta::default(),
+            delta,
+        }
     }
 }
 

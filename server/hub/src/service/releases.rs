@@ -14,6 +14,10 @@ impl Hub {
         self.read(&person.project, |work| work.list())
     }
 
+    pub fn release(&self, person: &Person, line: &str) -> Result<Release> {
+        self.read(&person.project, |work| work.get(line))
+    }
+
     /// Closes a line whose six gates have passed or do not apply. That releases the archived
     /// epics that name the line, or name none.
     pub fn close_release(&self, person: &Person, line: &str) -> Result<Release> {
@@ -34,15 +38,22 @@ impl Hub {
     }
 
     /// The first verdict on a line opens it.
-    pub(crate) fn judge_release(&self, agent: &Agent, line: &str, request: NewReleaseVerdict) -> Result<Release> {
+    pub(crate) fn judge_release(
+        &self,
+        agent: &Agent,
+        line: &str,
+        request: NewReleaseVerdict,
+    ) -> Result<Release> {
         let NewReleaseVerdict { gate, status, verdict, evidence } = request;
-        let status = status.or(verdict).ok_or_else(|| Error::invalid("a verdict needs a status"))?;
+        let status =
+            status.or(verdict).ok_or_else(|| Error::invalid("a verdict needs a status"))?;
         let evidence = evidence.unwrap_or_default();
         limits::line("the release line", line)?;
         limits::text("evidence", &evidence, MAX_TEXT_CHARS)?;
         self.write(&agent.project, |work| {
             let mut release = work.find(line)?.unwrap_or_else(|| Release::new(line));
-            let verdict = ReleaseVerdict { status, evidence, agent_key: agent.key.clone(), at: work.tx.now };
+            let verdict =
+                ReleaseVerdict { status, evidence, agent_key: agent.key.clone(), at: work.tx.now };
             release.judge(gate, verdict)?;
             work.put(&release)?;
             work.audit(&agent.key, "release.judged", format!("{line}: {gate} {status}"))?;

@@ -67,7 +67,8 @@ impl Card {
             phase: slice.map(|slice| slice.phase),
             gates: slice.map_or_else(BTreeMap::new, |slice| slice.gates.clone()),
             holder: lease.map(|lease| lease.holder.clone()),
-            lease: lease.map(|it| LeaseView { expires_at: it.expires_at, expired: it.expires_at <= now }),
+            lease: lease
+                .map(|it| LeaseView { expires_at: it.expires_at, expired: it.expires_at <= now }),
             branch: slice.map(|slice| slice.branch.clone()),
             checkpoint: slice.and_then(|slice| slice.checkpoint.clone()),
             wiring: slice.map_or_else(Vec::new, |slice| slice.wiring.clone()),
@@ -140,4 +141,12 @@ pub struct AgentDrift {
     #[serde(flatten)]
     pub agent: AgentRecord,
     pub in_sync: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Restored {
+    pub epics: u64,
+    pub events: u64,
+    /// Agents' tokens that now work here.
+    pub tokens: u64,
 }

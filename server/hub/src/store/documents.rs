@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, from_value, json};
 
 use super::{Tx, encode, params};
 use crate::error::{Error, Result};
@@ -36,14 +37,31 @@ impl Tx<'_> {
 }
 
 macro_rules! documents {
-    ($($type:ty: $kind:literal by $field:ident,)+) => {$(
-        impl Document for $type {
+    ($($type:ty: $kind:literal by $field:ident,)+) => {
+        impl Tx<'_> {
+            /// Every document of a project, with its kind.
+            pub fn documents(&mut self, project: &str) -> Result<Vec<(&'static str, Value)>> {
+                let mut all = Vec::new();
+                $(all.extend(self.list::<$type>(project)?.iter().map(|it| ($kind, json!(it))));)+
+                Ok(all)
+            }
+
+            /// Stores `value` if it is a sound document of that kind.
+            pub fn put_document(&mut self, project: &str, kind: &str, value: Value) -> Result<()> {
+                match kind {
+                    $($kind => self.put::<$type>(project, &from_value(value).map_err(Error::invalid)?),)+
+                    _ => Err(Error::invalid(format!("there is no kind of document {kind:?}"))),
+                }
+            }
+        }
+
+        $(impl Document for $type {
             const KIND: &'static str = $kind;
             fn key(&self) -> String {
                 self.$field.to_string()
             }
-        }
-    )+};
+        })+
+    };
 }
 
 documents! {

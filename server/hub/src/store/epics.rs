@@ -101,7 +101,9 @@ impl Tx<'_> {
         // A code never holds a space.
         let sql = "SELECT epic || ' ' || needs FROM dependencies WHERE project = ?1";
         let mut edges = Edges::new();
-        for (epic, needs) in self.texts(sql, &params![project])?.iter().filter_map(|row| row.split_once(' ')) {
+        for (epic, needs) in
+            self.texts(sql, &params![project])?.iter().filter_map(|row| row.split_once(' '))
+        {
             edges.entry(epic.to_owned()).or_default().push(needs.to_owned());
         }
         Ok(edges)

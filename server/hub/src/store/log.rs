@@ -15,7 +15,8 @@ impl Tx<'_> {
                 "SELECT client_event_id FROM events WHERE project = ?1 AND client_event_id IN {}",
                 placeholders(2, chunk.len())
             );
-            let params: Vec<_> = [&project].into_iter().chain(chunk).map(|text| Param::from(*text)).collect();
+            let params: Vec<_> =
+                [&project].into_iter().chain(chunk).map(|text| Param::from(*text)).collect();
             logged.extend(self.texts(&sql, &params)?);
         }
         Ok(logged)
@@ -60,7 +61,8 @@ impl Tx<'_> {
     /// The latest `limit` entries of a project, oldest first, with the hub's own if `hub_wide`.
     pub fn audit(&mut self, project: &str, hub_wide: bool, limit: i64) -> Result<Vec<AuditEntry>> {
         let or_hub = if hub_wide { "OR project IS NULL" } else { "" };
-        let sql = format!("SELECT doc FROM audit WHERE project = ?1 {or_hub} ORDER BY seq DESC LIMIT ?2");
+        let sql =
+            format!("SELECT doc FROM audit WHERE project = ?1 {or_hub} ORDER BY seq DESC LIMIT ?2");
         let mut entries = self.all(&sql, &params![project, limit])?;
         entries.reverse();
         Ok(entries)

@@ -3,6 +3,7 @@
 mod documents;
 mod epics;
 mod log;
+mod postgres;
 mod projects;
 mod sqlite;
 mod tokens;
@@ -12,6 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::documents::Document;
+pub use self::postgres::Postgres;
 pub use self::sqlite::Sqlite;
 use crate::error::{Error, Result, require};
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
-use rusqlite::types::{ToSql, ToSqlOutput};
 use rusqlite::params_from_iter;
+use rusqlite::types::{ToSql, ToSqlOutput};
 use rusqlite_migration::{M, Migrations};
 use trycore_migrations::HUB_SQLITE;
 

@@ -12,7 +12,9 @@ impl Tx<'_> {
     /// The tokens of a project's agents, or with no project those of the admins. Oldest first.
     pub fn tokens(&mut self, project: Option<&str>) -> Result<Vec<Token>> {
         let mut tokens: Vec<Token> = match project {
-            Some(project) => self.all("SELECT doc FROM tokens WHERE project = ?1", &params![project]),
+            Some(project) => {
+                self.all("SELECT doc FROM tokens WHERE project = ?1", &params![project])
+            }
             None => self.all("SELECT doc FROM tokens WHERE project IS NULL", &[]),
         }?;
         tokens.sort_by_key(|token| token.info.created_at);

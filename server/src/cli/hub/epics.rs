@@ -1,0 +1,161 @@
+//! `hub epic …` and `hub import`.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use reqwest::Method;
+use serde::Deserialize;
+use strum::VariantArray;
+use trycore_hub::model::epic::{Bundle, Draft, Layer, Status, StoryDraft};
+use trycore_hub::views::{Card, Delta};
+use trycore_proto::slice::Gate;
+
+use super::{Admin, board, list};
+use crate::cli::output;
+use crate::error::{Error, Result};
+use crate::{files, text};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Add an epic for agents to claim
+    #[command(mut_arg("title", |title| title.required(true)))]
+    Add(Fields),
+    /// Change an epic. A repeatable flag replaces its whole list, and '' empties it
+    Edit(Fields),
+    /// Show an epic with its slice
+    Show { code: String },
+    /// Remove an epic that nobody holds or depends on
+    Remove { code: String },
+    /// Take a slice from its holder; the next claim goes on from its checkpoint
+    Release { code: String },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Fields {
+    /// A short name, such as EP-001
+    code: String,
+    /// One line; it also names the branch
+    #[arg(long)]
+    title: Option<String>,
+    /// What to build, for the agent that claims it
+    #[arg(long)]
+    description: Option<String>,
+    /// A user story or its code (repeatable)
+    #[arg(long = "story", value_name = "STORY")]
+    stories: Option<Vec<String>>,
+    /// An optional gate that applies: fidelity, api or data (repeatable)
+    #[arg(long = "gate", value_name = "GATE", value_parser = gate_parser(), hide_possible_values = true)]
+    gates: Option<Vec<Option<Gate>>>,
+    /// An epic that must be archived first (repeatable)
+    #[arg(long, value_name = "CODE")]
+    depends_on: Option<Vec<String>>,
+    /// Files that it changes; epics whose scopes overlap are built one at a time (repeatable)
+    #[arg(long = "scope", value_name = "GLOB")]
+    scopes: Option<Vec<String>>,
+    /// A lower number is handed out first, and an epic without one last
+    #[arg(long, allow_negative_numbers = true)]
+    priority: Option<i32>,
+    /// foundational or business
+    #[arg(long)]
+    layer: Option<Layer>,
+    /// The release line that it belongs to
+    #[arg(long, value_name = "LINE")]
+    release_line: Option<String>,
+    /// Where it is specified
+    #[arg(long, value_name = "PATH")]
+    docs_ref: Option<String>,
+}
+
+/// A gate's name, or empty text for none.
+fn gate_parser() -> impl TypedValueParser<Value = Option<Gate>> {
+    let names = Gate::VARIANTS.iter().map(|gate| {
+        clap::builder::PossibleValue::new(<&str>::from(gate)).hide(!gate.is_optional())
+    });
+    PossibleValuesParser::new(names.chain([clap::builder::PossibleValue::new("").hide(true)]))
+        .map(|name| name.parse().ok())
+}
+
+impl From<Fields> for Draft {
+    fn from(fields: Fields) -> Draft {
+        let given = |items: Option<Vec<String>>| -> Option<Vec<String>> {
+            items.map(|items| items.into_iter().filter(|item| !item.is_empty()).collect())
+        };
+        Draft {
+            code: fields.code,
+            title: fields.title,
+            description: fields.description,
+            layer: fields.layer,
+            priority: fields.priority,
+            files_scope: given(fields.scopes),
+            depends_on: given(fields.depends_on),
+            stories: given(fields.stories)
+                .map(|codes| codes.into_iter().map(StoryDraft::Code).collect()),
+            gates: fields.gates.map(|gates| gates.into_iter().flatten().collect()),
+            release_line: fields.release_line,
+            docs_ref: fields.docs_ref,
+        }
+    }
+}
+
+impl Command {
+    pub async fn run(self, admin: &Admin) -> Result<()> {
+        let (call, done) = match self {
+            Command::Add(fields) => (admin.post(&["epics"]).body(&Draft::from(fields)), "Added"),
+            Command::Edit(fields) => (
+                admin.request(Method::PATCH, &["epics", &fields.code]).body(&Draft::from(fields)),
+                "Changed",
+            ),
+            Command::Release { code } => (admin.post(&["epics", &code, "release"]), "Released"),
+            Command::Show { code } => {
+                return admin.report(&admin.get(&["epics", &code]).send().await?, board::describe);
+            }
+            Command::Remove { code } => {
+                let card: Card = admin.request(Method::DELETE, &["epics", &code]).send().await?;
+                return admin.report(&card, |_| output::print(format!("Removed {code}.")));
+            }
+        };
+        admin.report(&call.send().await?, |Card { spec, status, .. }| {
+            let state = match status {
+                Status::Ready | Status::Paused => {
+                    "An agent can claim it with `trycore ops claim`.".to_owned()
+                }
+                Status::Blocked => format!("It waits for {}.", list(&spec.depends_on)),
+                other => format!("It is {other}."),
+            };
+            output::print(format!("{done} {}. {state}", spec.code));
+        })
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Import {
+    /// JSON of the form {"epics": [{"code", "title", ...}]}; - for stdin
+    file: PathBuf,
+}
+
+/// A bundle, alone or inside the body of a graph proposal.
+#[derive(Deserialize)]
+struct BundleFile {
+    epics: Option<Vec<Draft>>,
+    bundle: Option<Bundle>,
+}
+
+impl Import {
+    pub async fn run(self, admin: &Admin) -> Result<()> {
+        let refuse = |cause: &dyn std::fmt::Display| {
+            Error::new(format!("{} is not a bundle: {cause}", self.file.display()))
+                .hint(r#"One looks like {"epics": [{"code": "EP-001", "title": "A cart"}]}."#)
+        };
+        let file: BundleFile =
+            serde_json::from_str(&files::read_text(&self.file)?).map_err(|error| refuse(&error))?;
+        let bundle = file.epics.map(|epics| Bundle { epics }).or(file.bundle);
+        let bundle = bundle.ok_or_else(|| refuse(&"it has no `epics`"))?;
+        let delta: Delta = admin.post(&["import"]).body(&bundle).send().await?;
+        admin.report(&delta, |delta| {
+            let (added, changed) = (delta.epics_added.len(), delta.epics_changed.len());
+            let (epics, same) =
+                (text::count(added as u64, "epic"), bundle.epics.len() - added - changed);
+            output::print(format!("Added {epics}; {changed} changed, {same} unchanged."));
+        })
+    }
+}
