@@ -1,2 +1,2 @@
 /// Teams and runs.
-pub const RUNS: &[&str] = &[];
+pub const RUNS: &[&str] = &[include_str!("../runs/0001_teams_and_runs.sql")];

@@ -1,0 +1,182 @@
+//! `.trycore/config.toml`: the settings that a run is created with.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
+use serde::{Deserialize, Serialize};
+
+use crate::argv::Argv;
+use crate::error::{Result, usage};
+use crate::notice::Kind;
+use crate::period::Period;
+use crate::run::budget::{Ceiling, Usd};
+use crate::run::{Policy, StageName};
+
+/// Where a repository keeps its run settings.
+pub const CONFIG_FILE: &str = ".trycore/config.toml";
+/// What `init` writes there: every setting, commented out.
+pub const STARTER_CONFIG: &str = include_str!("starter.toml");
+
+const RUN_CEILING: Ceiling = Ceiling { usd: 50.0, tokens: 50_000_000 };
+const STAGE_CEILING: Ceiling = Ceiling { usd: 15.0, tokens: 15_000_000 };
+const TURN_CEILING: Ceiling = Ceiling { usd: 10.0, tokens: 10_000_000 };
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub commands: BTreeMap<String, Argv>,
+    pub budget: Budget,
+    stages: Stages,
+    /// Read on use, so that a mistake in it stops notices and nothing else.
+    notify: Option<serde_json::Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    pub usd: Option<Usd>,
+    pub tokens: Option<NonZeroU64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Stages {
+    all: StageTable,
+    what: StageTable,
+    design: StageTable,
+    plan: StageTable,
+    build: StageTable,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct StageTable {
+    gate: Option<Policy>,
+    signer: Option<String>,
+    usd: Option<Usd>,
+    tokens: Option<NonZeroU64>,
+    turn_usd: Option<Usd>,
+    turn_tokens: Option<NonZeroU64>,
+    turn_timeout: Option<Period>,
+    command_timeout: Option<Period>,
+    inputs_max_bytes: Option<usize>,
+    model: Option<String>,
+    effort: Option<String>,
+}
+
+/// What holds in one stage, with the defaults filled in.
+#[derive(Clone, Debug)]
+pub struct StageSettings {
+    pub gate: Option<Policy>,
+    pub signer: Option<String>,
+    pub turn_ceiling: Ceiling,
+    pub turn_timeout: Period,
+    pub command_timeout: Period,
+    pub inputs_max_bytes: usize,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with a `command`")]
+pub struct Notifier {
+    pub command: Argv,
+    events: Option<Vec<Kind>>,
+    timeout_s: Option<std::num::NonZeroU32>,
+}
+
+impl Config {
+    pub fn parse(text: &str) -> Result<Config> {
+        toml::from_str(text).map_err(|error| usage!("{CONFIG_FILE} is not valid: {error}"))
+    }
+
+    pub fn command(&self, name: &str) -> Option<&Argv> {
+        self.commands.get(name)
+    }
+
+    /// None if there is no `[notify]`; an error if it is malformed.
+    pub fn notifier(&self) -> Result<Option<Notifier>> {
+        let malformed = |error| usage!("[notify] in {CONFIG_FILE} is not valid: {error}");
+        self.notify.as_ref().map(Notifier::deserialize).transpose().map_err(malformed)
+    }
+
+    pub fn stage(&self, stage: StageName) -> StageSettings {
+        let (usd, tokens) = (self.get(stage, |t| &t.turn_usd), self.get(stage, |t| &t.turn_tokens));
+        StageSettings {
+            gate: self.get(stage, |t| &t.gate),
+            signer: self.get(stage, |t| &t.signer),
+            turn_ceiling: TURN_CEILING.with(usd, tokens),
+            turn_timeout: self.get(stage, |t| &t.turn_timeout).unwrap_or(Period::minutes(45)),
+            command_timeout: self.get(stage, |t| &t.command_timeout).unwrap_or(Period::minutes(15)),
+            inputs_max_bytes: self.get(stage, |t| &t.inputs_max_bytes).unwrap_or(200_000),
+            model: self.get(stage, |t| &t.model),
+            effort: self.get(stage, |t| &t.effort),
+        }
+    }
+
+    pub(crate) fn run_ceiling(&self) -> Ceiling {
+        RUN_CEILING.with(self.budget.usd, self.budget.tokens)
+    }
+
+    /// Building may use all that the run has, unless it was given a ceiling of its own.
+    pub(crate) fn stage_ceiling(&self, stage: StageName, run: Ceiling) -> Ceiling {
+        let default = if stage == StageName::Build { run } else { STAGE_CEILING };
+        default.with(self.get(stage, |t| &t.usd), self.get(stage, |t| &t.tokens))
+    }
+
+    fn get<T: Clone>(&self, stage: StageName, key: fn(&StageTable) -> &Option<T>) -> Option<T> {
+        let own = match stage {
+            StageName::What => &self.stages.what,
+            StageName::Design => &self.stages.design,
+            StageName::Plan => &self.stages.plan,
+            StageName::Build => &self.stages.build,
+        };
+        key(own).as_ref().or(key(&self.stages.all).as_ref()).cloned()
+    }
+}
+
+impl Notifier {
+    pub fn wants(&self, kind: Kind) -> bool {
+        self.events.as_ref().is_none_or(|kinds| kinds.contains(&kind))
+    }
+
+    pub fn timeout(&self) -> Period {
+        Period::seconds(self.timeout_s.map_or(30, |seconds| seconds.get().into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_starter_states_the_real_defaults() {
+        assert_eq!(Config::parse(STARTER_CONFIG).unwrap(), Config::default());
+        let is_setting = |line: &&str| line.starts_with('[') || line.contains(" = ");
+        let lines = STARTER_CONFIG.lines().map(|line| line.trim_start_matches("# "));
+        let written = Config::parse(&crate::text::join(lines.filter(is_setting), "\n")).unwrap();
+        let limits = |config: &Config| {
+            let (stage, run) = (config.stage(StageName::Plan), config.run_ceiling());
+            let ceilings = [run, config.stage_ceiling(StageName::Plan, run), stage.turn_ceiling];
+            (ceilings, stage.turn_timeout, stage.command_timeout, stage.inputs_max_bytes)
+        };
+        assert_eq!(limits(&written), limits(&Config::default()));
+        assert!(written.notifier().unwrap().is_some());
+    }
+
+    #[test]
+    fn a_stage_outranks_all_stages() {
+        let config =
+            Config::parse("[stages.all]\nmodel = 'a'\n[stages.plan]\nmodel = 'b'").unwrap();
+        assert_eq!(config.stage(StageName::What).model.as_deref(), Some("a"));
+        assert_eq!(config.stage(StageName::Plan).model.as_deref(), Some("b"));
+    }
+
+    #[test]
+    fn a_malformed_notify_spoils_nothing_else() {
+        let text = "[commands]\ntest = 'make'\n[notify]\ncommand = 'x'\nevents = ['gate.asked']";
+        let config = Config::parse(text).unwrap();
+        assert!(config.command("test").is_some());
+        assert!(config.notifier().unwrap_err().to_string().contains("gate.asked"));
+    }
+}

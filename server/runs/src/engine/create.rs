@@ -1,0 +1,143 @@
+//! Creating a run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use trycore_agents::Environment;
+
+use super::{Crew, Engine, act};
+use crate::config::Config;
+use crate::error::{Result, refused, usage};
+use crate::git::Git;
+use crate::ports::Slice;
+use crate::run::event::Event;
+use crate::run::{Charter, Policy, Run, StageName, plan};
+use crate::text;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewRun {
+    /// The checkout whose `HEAD` it builds on.
+    pub root: PathBuf,
+    pub shape: Shape,
+    /// With a slice, whatever is to be said beside it.
+    pub goal: Option<String>,
+    pub team: Option<String>,
+    /// These outrank the settings.
+    pub gates: Vec<(StageName, Policy)>,
+    pub config: Config,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Shape {
+    /// Only a build, with a task for each domain.
+    ByDomain,
+    /// All four stages.
+    Staged { slug: String, from_queue: bool },
+}
+
+impl NewRun {
+    fn policies(&self) -> Result<Vec<(StageName, Policy)>> {
+        let asked =
+            |stage| self.gates.iter().rfind(|(name, _)| *name == stage).map(|(_, policy)| *policy);
+        if let Shape::Staged { .. } = self.shape {
+            let policy = |stage| {
+                asked(stage).or(self.config.stage(stage).gate).unwrap_or(stage.default_policy())
+            };
+            return Ok(StageName::ALL.map(|stage| (stage, policy(stage))).into());
+        }
+        if let Some((stage, _)) = self.gates.iter().find(|(stage, _)| *stage != StageName::Build) {
+            return Err(usage!("this run only builds, so it has no {stage} gate."));
+        }
+        let policy = asked(StageName::Build).or(self.config.stage(StageName::Build).gate);
+        Ok(vec![(StageName::Build, policy.unwrap_or(Policy::Auto))])
+    }
+}
+
+impl Engine {
+    /// Nothing is claimed until all else has been checked.
+    pub async fn create(&self, new: NewRun, env: &Environment) -> Result<Arc<Run>> {
+        let crew = Crew { roster: self.roster(env).await?, env: env.clone() };
+        let team = match &new.team {
+            Some(name) => crew.roster.topology.team_for_run(name)?,
+            None => crew.roster.solo_team()?,
+        };
+        if let Some(name) = new.team.as_ref().filter(|_| team.domains.is_empty()) {
+            return Err(usage!(
+                "team `{name}` has no domain. Add one: `trycore team domain {name} DOMAIN AGENT`."
+            ));
+        }
+        let gates = new.policies()?;
+        for signer in gates.iter().filter_map(|(stage, _)| new.config.stage(*stage).signer) {
+            crew.roster.topology.agent(&signer)?;
+        }
+        let goal = new.goal.as_deref().map(|goal| act::words("the goal", goal)).transpose()?;
+        let (slug, from_queue) = match &new.shape {
+            Shape::ByDomain => (text::slug(goal.as_deref().unwrap_or_default()), false),
+            Shape::Staged { slug, from_queue } => (slug.clone(), *from_queue),
+        };
+        text::check_name("run", &slug)?;
+        if goal.is_none() && !from_queue {
+            return Err(usage!("a run needs a goal: give --goal, or --from-queue."));
+        }
+
+        let _alone = self.creating.lock().await;
+        let (id, branch) = self.free_id(&slug, &new, env).await?;
+        let slice = if from_queue { Some(self.claim(&new).await?) } else { None };
+        let goal = text::join(slice.iter().map(|slice| &slice.goal).chain(&goal), "\n\n");
+        let by_domain =
+            matches!(new.shape, Shape::ByDomain).then(|| plan::one_for_each_domain(&team));
+        let charter =
+            Box::new(Charter { id, goal, root: new.root, branch, team: new.team, gates, slice });
+        let store = self.store().await?;
+        let created = Event::Created { charter, config: Box::new(new.config), team };
+        let planned = by_domain.map(|tasks| Event::TasksPlanned { tasks });
+        let run = store.create([created].into_iter().chain(planned).collect()).await?;
+        let staff = move |run: &Run| {
+            Ok(run.tasks.iter().flat_map(|task| crew.recheck(run, task)).collect())
+        };
+        let run = store.commit(run.id(), staff).await?;
+        self.mind_lease(&run).await?;
+        Ok(run)
+    }
+
+    /// `yymmdd-slug`, numbered if that run or its branch exists; and the branch.
+    async fn free_id(
+        &self,
+        slug: &str,
+        new: &NewRun,
+        env: &Environment,
+    ) -> Result<(String, String)> {
+        let (runs, git) = (self.list().await?, Git::new(&new.root, env));
+        if git.commit("HEAD").await.is_none() {
+            return Err(refused!(
+                "a run builds on a commit, and git finds none in {}.",
+                new.root.display()
+            ));
+        }
+        let prefix = self.host.branch_prefix(&new.root).await?;
+        let plain = format!("{}-{slug}", Timestamp::now().strftime("%y%m%d"));
+        let (mut id, mut number) = (plain.clone(), 1);
+        while runs.iter().any(|run| run.id.eq_ignore_ascii_case(&id))
+            || git.tip(&format!("{prefix}{id}")).await.is_some()
+        {
+            number += 1;
+            id = format!("{plain}-{number}");
+        }
+        Ok((id.clone(), prefix + &id))
+    }
+
+    async fn claim(&self, new: &NewRun) -> Result<Slice> {
+        let slice = self.queue.claim(&new.root).await?;
+        let runs = self.list().await?;
+        match runs.iter().find(|run| run.slice.as_ref() == Some(&slice.id) && run.is_open()) {
+            Some(run) => Err(refused!(
+                "run {0} already works on {1}. Go on with `trycore run auto {0}`, or cancel it.",
+                run.id,
+                slice.epic
+            )),
+            None => Ok(slice),
+        }
+    }
+}

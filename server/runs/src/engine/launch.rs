@@ -1,0 +1,204 @@
+//! Starting, following and stopping executions, and picking up after a daemon that died.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use trycore_agents::Environment;
+
+use super::{Crew, Engine, act};
+use crate::error::{Error, Result, refused, usage};
+use crate::execution::{Activity, Execution};
+use crate::notice::Notice;
+use crate::run::Run;
+use crate::run::event::{Entry, Event};
+use crate::run::launch::{Exit, Launch, MAX_PARALLEL, MAX_RETRIES, Mode};
+use crate::store::Store;
+
+/// How long [`Engine::follow`] waits for news. Each call also shows that someone is there.
+const FOLLOW_WAIT: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Progress {
+    pub entries: Vec<Entry>,
+    pub activities: Vec<Activity>,
+    pub executing: bool,
+}
+
+impl Engine {
+    /// Starts executing a run, and returns the number of the last event before that.
+    pub async fn launch(
+        self: &Arc<Self>,
+        id: &str,
+        launch: Launch,
+        env: &Environment,
+    ) -> Result<u32> {
+        // In a task of its own, so that a caller who goes away cannot leave it half launched.
+        let start = self.clone().start(id.to_owned(), launch, env.clone());
+        tokio::spawn(start).await.map_err(|error| Error::System(error.to_string()))?
+    }
+
+    async fn start(self: Arc<Self>, id: String, launch: Launch, env: Environment) -> Result<u32> {
+        let stay = self.host.stay();
+        let crew = Arc::new(Crew { roster: self.roster(&env).await?, env });
+        let store = self.store().await?.clone();
+        let before = store.run(&id).await?.seq;
+        let (asked, staff) = (launch.clone(), crew.clone());
+        let run = store.commit(&id, move |run| admit(run, asked, &staff)).await?;
+        let execution = Arc::new(Execution::new(self.clone(), store, &run, launch, crew));
+        self.executions.lock().insert(id.clone(), execution.clone());
+        tokio::spawn(async move {
+            self.see_through(&run, &execution).await;
+            let mut executions = self.executions.lock();
+            if executions.get(&id).is_some_and(|listed| Arc::ptr_eq(listed, &execution)) {
+                executions.remove(&id);
+            }
+            execution.over.cancel();
+            drop(stay);
+        });
+        Ok(before)
+    }
+
+    async fn see_through(&self, run: &Run, execution: &Arc<Execution>) {
+        let log = |error| tracing::error!("run {}: {error}", run.id());
+        self.mind_lease(run).await.unwrap_or_else(log);
+        let ending = tokio::spawn(execution.clone().execute()).await;
+        let ending = ending
+            .unwrap_or_else(|panic| Exit::Failed.saying(format!("The engine broke: {panic}")));
+        let close = async {
+            let run =
+                self.store().await?.commit(run.id(), |_| Ok(vec![Event::Exited(ending)])).await?;
+            self.tell_hub(&run).await?;
+            self.mind_lease(&run).await
+        };
+        close.await.unwrap_or_else(log);
+    }
+
+    /// What has happened since event `after`, and what the agents are doing. While the run
+    /// executes, it waits a few seconds for news. An execution that is not detached stops when
+    /// nobody calls this.
+    pub async fn follow(&self, id: &str, after: u32) -> Result<Progress> {
+        let (mut changes, execution) = (self.changes().await?, self.execution(id));
+        let mut entries = self.log(id, after).await?;
+        let Some(execution) = execution else {
+            return Ok(Progress { entries, activities: Vec::new(), executing: false });
+        };
+        let mut activities = execution.follow();
+        if entries.is_empty() {
+            tokio::select! {
+                _ = changes.changed() => {}
+                _ = activities.changed() => {}
+                () = execution.over.cancelled() => {}
+                () = tokio::time::sleep(FOLLOW_WAIT) => {}
+            }
+            entries = self.log(id, after).await?;
+        }
+        let activities = activities.borrow().values().cloned().collect();
+        Ok(Progress { entries, activities, executing: true })
+    }
+
+    /// Stops the run's agents and leaves it resumable. Returns whether it was executing.
+    pub async fn stop(&self, id: &str) -> bool {
+        let Some(execution) = self.execution(id) else { return false };
+        execution.stop.cancel();
+        execution.over.cancelled().await;
+        true
+    }
+
+    pub async fn stop_all(&self) {
+        let executions: Vec<_> = self.executions.lock().values().cloned().collect();
+        executions.iter().for_each(|execution| execution.stop.cancel());
+        for execution in executions {
+            execution.over.cancelled().await;
+        }
+    }
+
+    pub(super) async fn ended(&self, id: &str) {
+        if let Some(execution) = self.execution(id) {
+            execution.over.cancelled().await;
+        }
+    }
+
+    fn execution(&self, id: &str) -> Option<Arc<Execution>> {
+        self.executions.lock().get(id).cloned()
+    }
+
+    /// Whatever the database says is executing when it is opened, an earlier daemon was.
+    pub(super) async fn mark_orphans(&self, store: &Store) -> Result<()> {
+        for orphan in store.list().await?.into_iter().filter(|run| run.executing) {
+            let message =
+                format!("The daemon died. Go on with `trycore run resume {}`.", orphan.id);
+            store
+                .commit(&orphan.id, |_| Ok(vec![Event::Exited(Exit::Orphaned.saying(message))]))
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// For the start of a daemon: takes up the leases of waiting runs, and tells of each detached
+    /// run that the last daemon died under. `env` is the notifier's.
+    pub async fn recover(&self, env: &Environment) -> Result<()> {
+        if !self.was_used() {
+            return Ok(());
+        }
+        let _stay = self.host.stay();
+        for listed in self.list().await?.into_iter().filter(|run| run.is_open() || run.orphaned) {
+            let run = self.run(&listed.id).await?;
+            if let Err(error) = self.mind_lease(&run).await {
+                tracing::warn!("run {}: {error}", listed.id);
+            }
+            let Some(ending) = run.last_ending.as_ref().filter(|_| run.orphaned) else { continue };
+            let notice = Notice::ended(&run, ending);
+            if let Some(notifier) =
+                run.config.notifier().ok().flatten().filter(|n| n.wants(notice.kind))
+            {
+                let sent = notice.deliver(&notifier, env).await;
+                self.store().await?.commit(run.id(), |_| Ok(vec![sent])).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Checks that `launch` may begin, and brings the run's team up to date.
+fn admit(run: &Run, launch: Launch, crew: &Crew) -> Result<Vec<Event>> {
+    let id = run.id();
+    if !(1..=MAX_PARALLEL).contains(&launch.parallel) || launch.retry_failed > MAX_RETRIES {
+        return Err(usage!(
+            "--parallel takes 1 to {MAX_PARALLEL}, and --retry-failed 0 to {MAX_RETRIES}."
+        ));
+    }
+    match (launch.mode, run.attended) {
+        (Mode::Auto | Mode::Resume | Mode::Next, true) => {
+            return Err(usage!(
+                "run {id} is attended by a host session, so the engine launches nothing for it. Use \
+                 `trycore drive --run {id}`, or release it with `trycore run attend --none {id}`."
+            ));
+        }
+        (Mode::Prepare | Mode::Commit, false) => {
+            return Err(usage!(
+                "run {id} is not attended. Lock it first: `trycore run attend host {id}`."
+            ));
+        }
+        _ if run.launch.is_some() => {
+            return Err(refused!(
+                "run {id} is already executing. Follow it with `trycore run watch {id}`."
+            ));
+        }
+        _ if run.cancelled && !launch.force => return Err(act::cancelled(run)),
+        (Mode::Commit, true) if run.handover.is_none() && !launch.reattached => {
+            return Err(refused!(
+                "no turn is prepared. Begin with `{}`.",
+                run.command("next --prepare")
+            ));
+        }
+        _ => {}
+    }
+    let team = match &run.charter.team {
+        Some(name) => crew.roster.topology.team_for_run(name),
+        None => crew.roster.solo_team(),
+    };
+    let changed = team.ok().filter(|team| *team != *run.team).map(Event::TeamChanged);
+    let revived = run.cancelled.then_some(Event::Revived {});
+    Ok([Event::Launched(launch)].into_iter().chain(revived).chain(changed).collect())
+}

@@ -1,0 +1,94 @@
+//! What the engine needs from the program that hosts it.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc::UnboundedSender;
+use trycore_agents::{CancellationToken, Ceiling, Environment, Judge, Turn, Update};
+use trycore_proto::slice::Gate;
+
+use crate::error::Result;
+use crate::paths::Paths;
+use crate::topology::Access;
+
+/// Keeps something so until it is dropped.
+pub type Hold = Box<dyn Send + Sync>;
+
+#[async_trait]
+pub trait Host: Send + Sync {
+    /// Every agent CLI in the catalogue, in its order.
+    async fn providers(&self, env: &Environment) -> Result<Vec<Provider>>;
+
+    /// Has an agent do one turn, under the guards. Returns when no process of it is left.
+    async fn perform(&self, request: TurnRequest) -> Result<Turn>;
+
+    /// What a work branch of the checkout at `root` must begin with.
+    async fn branch_prefix(&self, root: &Path) -> Result<String>;
+
+    /// Says that `worktree` is a run's, so that it never becomes an agent of its own.
+    async fn adopt(&self, worktree: &Path) -> Result<()>;
+
+    /// Keeps the host from exiting or being replaced.
+    fn stay(&self) -> Hold;
+}
+
+/// The hub, as the agent of the checkout at `root` reaches it.
+#[async_trait]
+pub trait Queue: Send + Sync {
+    async fn claim(&self, root: &Path) -> Result<Slice>;
+
+    /// Keeps the lease renewed.
+    async fn keep_lease(&self, root: &Path) -> Result<Hold>;
+
+    /// Whether `slice` is still this agent's, as far as is known without asking the hub.
+    async fn holds(&self, root: &Path, slice: &str) -> Result<bool>;
+
+    /// Stores a report for delivery. One that is given again under the same `key` counts once.
+    async fn report(&self, root: &Path, slice: &str, key: &str, report: &HubReport) -> Result<()>;
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Provider {
+    pub id: String,
+    pub name: String,
+    pub installed: bool,
+}
+
+pub struct TurnRequest {
+    pub provider: String,
+    pub access: Access,
+    pub effort: Option<String>,
+    /// The checkout whose policy the guards apply.
+    pub root: PathBuf,
+    pub folder: PathBuf,
+    pub env: Environment,
+    pub prompt: String,
+    /// Asked about whatever the guards allow.
+    pub rules: Judge,
+    pub ceiling: Ceiling,
+    pub timeout: Duration,
+    pub cancel: CancellationToken,
+    pub updates: UnboundedSender<Update>,
+}
+
+/// A unit of work from the hub.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Slice {
+    pub id: String,
+    pub epic: String,
+    /// Its title, stories and whatever else the hub told of it.
+    pub goal: String,
+    pub paths: Paths,
+    /// The commit at which an earlier holder left it.
+    pub checkpoint: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum HubReport {
+    Progress(String),
+    Checkpoint { branch: String, commit: String, summary: String },
+    Verdict { gate: Gate, passed: bool, evidence: String },
+    Escalation(String),
+}

@@ -1,0 +1,104 @@
+//! What the hub is told of a run that came from its queue.
+//!
+//! A verdict is sent only for what the engine measured, and its evidence says exactly what that
+//! was. The slice's other gates stay open.
+
+use trycore_proto::slice::Gate;
+
+use super::event::Event;
+use super::launch::Exit;
+use super::report::headline;
+use super::{Run, StageName};
+use crate::ports::HubReport;
+use crate::text;
+
+/// The reports that `event` calls for. `run` already holds it.
+pub(super) fn reports(event: &Event, run: &Run) -> Vec<HubReport> {
+    let progress = || HubReport::Progress(format!("run {}: {}", run.id(), event.describe(run)));
+    let found = match event {
+        Event::StageStarted { .. }
+        | Event::StageFailed {
+            stage: StageName::What | StageName::Design | StageName::Plan, ..
+        }
+        | Event::QuestionRaised(_)
+        | Event::QuestionAnswered { .. }
+        | Event::GateRequested { .. }
+        | Event::GateRejected { .. }
+        | Event::TaskFailed { .. }
+        | Event::TaskBlocked { .. }
+        | Event::Cancelled {} => [Some(progress()), None],
+        Event::GateApproved { stage, .. } => [Some(progress()), approval(*stage, event, run)],
+        Event::TaskDelivered { commit, .. } => [Some(checkpoint(run, commit, "")), None],
+        Event::StageProduced { stage: StageName::Build, .. }
+        | Event::StageFailed { stage: StageName::Build, .. } => [Some(progress()), tests(run)],
+        Event::LeaseLost { commit, unmerged } => {
+            let left = unmerged.iter().map(|branch| format!(" Unmerged work is on {branch}."));
+            [
+                Some(checkpoint(
+                    run,
+                    commit,
+                    &format!(" The lease was lost.{}", text::join(left, "")),
+                )),
+                None,
+            ]
+        }
+        Event::Exited(ending) => {
+            let stuck = ending.exit == Exit::Failed
+                || (ending.exit == Exit::Waiting && run.open_questions().next().is_some())
+                || (ending.exit == Exit::Refused
+                    && run.current().is_some_and(|s| run.exhausted(s.name).is_some()));
+            let cause = format!("run {}: {}", run.id(), ending.message);
+            [stuck.then_some(HubReport::Escalation(cause)), None]
+        }
+        _ => [None, None],
+    };
+    found.into_iter().flatten().collect()
+}
+
+fn checkpoint(run: &Run, commit: &str, more: &str) -> HubReport {
+    let summary = text::sentence(&run.outcome()) + more;
+    HubReport::Checkpoint { branch: run.charter.branch.clone(), commit: commit.to_owned(), summary }
+}
+
+fn approval(stage: StageName, event: &Event, run: &Run) -> Option<HubReport> {
+    let product = run.stage(stage)?.product.as_ref()?;
+    let (gate, measured) = match stage {
+        StageName::What => {
+            let paths = text::some_of(product.paths.patterns());
+            (Gate::Dor, format!("the scope validated, with the paths {paths}"))
+        }
+        StageName::Plan => {
+            let tasks = text::count(product.tasks.len(), "task");
+            (
+                Gate::CoherenceLink,
+                format!("the plan of {tasks} validated: known domains, declared paths, no cycle"),
+            )
+        }
+        StageName::Design | StageName::Build => return None,
+    };
+    let evidence = format!("run {}: {measured}; {}", run.id(), event.describe(run));
+    Some(HubReport::Verdict { gate, passed: true, evidence })
+}
+
+/// No verdict unless `test` either failed for a task, or passed with all of them merged.
+fn tests(run: &Run) -> Option<HubReport> {
+    let mut checks = run.tasks.iter().filter_map(|task| Some((task, task.failed_check.as_ref()?)));
+    let (passed, evidence) = match checks.find(|(_, check)| check.name == "test") {
+        Some((task, check)) => {
+            (false, format!("task {}: {}", task.plan.id, headline(&check.to_string())))
+        }
+        None if run.tasks.iter().all(|task| task.is_delivered()) => {
+            let (test, head) = (run.config.command("test")?, run.head.as_ref()?);
+            (
+                true,
+                format!("`{test}` passed on {} at {head}; {}", run.charter.branch, run.outcome()),
+            )
+        }
+        None => return None,
+    };
+    Some(HubReport::Verdict {
+        gate: Gate::Tdd,
+        passed,
+        evidence: format!("run {}: {evidence}", run.id()),
+    })
+}

@@ -1,0 +1,342 @@
+//! Runs as they are shown: the shapes of `--json`, and the pull request that `ship` prints.
+
+use std::fmt::Write;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result, refused, usage};
+use crate::run::budget::{Ceiling, Scope, Spend};
+use crate::run::gate::{Note, Signature, Unmet};
+use crate::run::report::{Counts, headline};
+use crate::run::{Job, Policy, Question, Run, Stage, StageName, Status, Task, TaskStatus};
+use crate::text;
+
+/// A run in a list.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listing {
+    pub id: String,
+    pub status: Status,
+    pub outcome: String,
+    pub goal: String,
+    pub team: Option<String>,
+    pub slice: Option<String>,
+    pub created_at: Timestamp,
+    pub executing: bool,
+    /// Whether a question or a gate waits for a person.
+    pub waiting: bool,
+    pub orphaned: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RunView<'a> {
+    pub id: &'a str,
+    pub status: Status,
+    pub outcome: String,
+    pub status_text: String,
+    /// What moves it on.
+    pub next_command: Option<String>,
+    pub goal: &'a str,
+    pub team: Option<&'a str>,
+    pub orchestrator: Option<&'a str>,
+    pub leads: Vec<Lead<'a>>,
+    pub branch: &'a str,
+    pub slice: Option<&'a crate::ports::Slice>,
+    pub created_at: Timestamp,
+    pub executing: bool,
+    pub attended: bool,
+    pub spent_usd: Option<f64>,
+    pub ceiling_usd: f64,
+    pub stages: Vec<StageView<'a>>,
+    pub questions: Vec<&'a Question>,
+    pub counts: Counts,
+    pub tasks: Vec<TaskView<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Lead<'a> {
+    pub domain: &'a str,
+    pub lead: &'a str,
+}
+
+#[derive(Debug, Serialize)]
+pub struct StageView<'a> {
+    pub stage: &'static str,
+    pub status: String,
+    pub attempts: u32,
+    pub gate_policy: Policy,
+    pub summary: Option<&'a str>,
+    /// Those of the seven conditions that do not hold, while it is at its gate.
+    pub unmet: Vec<Unmet>,
+    pub signer_note: Option<&'a Note>,
+    pub signature: Option<&'a Signature>,
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TaskView<'a> {
+    pub id: String,
+    pub domain: &'a str,
+    pub agent: &'a str,
+    pub status: TaskStatus,
+    pub title: &'a str,
+    pub summary: Option<&'a str>,
+    pub blocker: Option<&'a str>,
+    pub wave: usize,
+    pub depends_on: &'a [String],
+    pub paths: &'a [String],
+    pub files: &'a [String],
+    pub attempts: u32,
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+}
+
+/// What something cost, beside its ceiling if it has one, and what that is made of.
+#[derive(Debug, Serialize)]
+pub struct Cost {
+    pub name: String,
+    /// Null if it is unknown. Beside `unknown_turns`, a lower bound.
+    pub cost_usd: Option<f64>,
+    pub unknown_turns: usize,
+    pub unpriced_tokens: u64,
+    pub ceiling_usd: Option<f64>,
+    pub ceiling_tokens: Option<u64>,
+    pub parts: Vec<Cost>,
+    #[serde(skip)]
+    pub spend: Spend,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Shipment<'a> {
+    pub branch: &'a str,
+    pub base: Option<&'a str>,
+    pub title: String,
+    pub body: String,
+}
+
+impl Listing {
+    pub fn of(run: &Run) -> Listing {
+        let at_gate = run.current().is_some_and(Stage::is_at_gate);
+        Listing {
+            id: run.id().to_owned(),
+            status: run.status(),
+            outcome: run.outcome(),
+            goal: text::line(&run.charter.goal, 200),
+            team: run.charter.team.clone(),
+            slice: run.charter.slice.as_ref().map(|slice| slice.id.clone()),
+            created_at: run.created_at,
+            executing: run.launch.is_some(),
+            waiting: !run.cancelled && (at_gate || run.open_questions().next().is_some()),
+            orphaned: run.orphaned,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        matches!(self.status, Status::Planned | Status::InProgress)
+    }
+}
+
+/// The run that a person means among `runs`, which are newest first. A name is an id, or an id
+/// without its date. With none: the only open run, or else the newest.
+pub fn choose<'a>(runs: &'a [Listing], name: Option<&str>) -> Result<&'a str> {
+    let undated = |run: &&Listing| run.id.split_once('-').map(|(_, slug)| slug) == name;
+    let meant: Vec<&Listing> = match name.map(|name| runs.iter().find(|run| run.id == name)) {
+        Some(Some(exact)) => vec![exact],
+        Some(None) => runs.iter().filter(undated).collect(),
+        None if runs.iter().any(Listing::is_open) => {
+            runs.iter().filter(|run| run.is_open()).collect()
+        }
+        None => runs.iter().take(1).collect(),
+    };
+    match (&meant[..], name) {
+        ([run], _) => Ok(&run.id),
+        ([], Some(name)) => Err(Error::unknown("run", name, runs.iter().map(|run| &run.id))),
+        ([], None) => {
+            Err(usage!("there is no run yet. Begin one with `trycore run new SLUG --goal GOAL`."))
+        }
+        _ => {
+            let ids: Vec<&String> = meant.iter().map(|run| &run.id).collect();
+            Err(usage!("name the run, since it could be any of {}.", text::some_of(&ids)))
+        }
+    }
+}
+
+impl RunView<'_> {
+    pub fn of(run: &Run) -> RunView<'_> {
+        let charter = &run.charter;
+        RunView {
+            id: run.id(),
+            status: run.status(),
+            outcome: run.outcome(),
+            status_text: run.status_text(),
+            next_command: run.situation().1,
+            goal: &charter.goal,
+            team: charter.team.as_deref(),
+            orchestrator: run.team.orchestrator.as_deref(),
+            leads: run
+                .team
+                .domains
+                .iter()
+                .map(|d| Lead { domain: &d.name, lead: &d.lead })
+                .collect(),
+            branch: &charter.branch,
+            slice: charter.slice.as_ref(),
+            created_at: run.created_at,
+            executing: run.launch.is_some(),
+            attended: run.attended,
+            spent_usd: run.spend(Scope::Run).known_usd(),
+            ceiling_usd: run.ceiling(Scope::Run).usd,
+            stages: run.stages.iter().map(|stage| StageView::of(run, stage)).collect(),
+            questions: run.questions.iter().map(AsRef::as_ref).collect(),
+            counts: run.counts(),
+            tasks: run.tasks.iter().map(|task| TaskView::of(run, task)).collect(),
+        }
+    }
+}
+
+impl<'a> StageView<'a> {
+    pub fn of(run: &Run, stage: &'a Stage) -> StageView<'a> {
+        StageView {
+            stage: stage.name.path(),
+            status: stage.state.to_string(),
+            attempts: stage.attempts,
+            gate_policy: stage.policy,
+            summary: stage.product.as_ref().map(|product| product.summary.as_str()),
+            unmet: if stage.is_at_gate() { run.unmet(stage) } else { Vec::new() },
+            signer_note: stage.signer_note.as_ref(),
+            signature: stage.signature.as_ref(),
+            cost_usd: run.spend(Scope::Stage(stage.name)).known_usd(),
+        }
+    }
+}
+
+impl<'a> TaskView<'a> {
+    pub fn of(run: &Run, task: &'a Task) -> TaskView<'a> {
+        TaskView {
+            id: run.task_id(&task.plan.id),
+            domain: &task.plan.domain,
+            agent: &task.agent,
+            status: task.status(),
+            title: &task.plan.title,
+            summary: task.built.as_ref().map(|built| built.summary.as_str()),
+            blocker: task.blocker(),
+            wave: task.wave + 1,
+            depends_on: &task.plan.depends_on,
+            paths: task.plan.paths.patterns(),
+            files: task.delivery().map_or(&[], |built| &built.files),
+            attempts: task.attempts,
+            started_at: task.started_at,
+            ended_at: task.ended_at,
+        }
+    }
+}
+
+impl Cost {
+    fn new(name: impl ToString, spend: Spend, ceiling: Option<Ceiling>, parts: Vec<Cost>) -> Cost {
+        Cost {
+            name: name.to_string(),
+            cost_usd: spend.known_usd(),
+            unknown_turns: spend.unpriced_turns,
+            unpriced_tokens: spend.unpriced_tokens,
+            ceiling_usd: ceiling.map(|ceiling| ceiling.usd),
+            ceiling_tokens: ceiling.map(|ceiling| ceiling.tokens),
+            parts,
+            spend,
+        }
+    }
+
+    /// The run, by stage, attempt and turn.
+    pub fn by_stage(run: &Run) -> Cost {
+        let attempt = |stage: StageName, attempt: u32| {
+            let turns = run.turns.iter().map(AsRef::as_ref);
+            let turns = turns.filter(|turn| turn.job.stage() == stage && turn.attempt == attempt);
+            let parts = turns.clone().map(|turn| {
+                let name = format!("{} ({})", turn.job, turn.agent);
+                Cost::new(name, Spend::of([turn]), Some(run.turn_ceiling(&turn.job)), Vec::new())
+            });
+            Cost::new(format!("attempt {attempt}"), Spend::of(turns), None, parts.collect())
+        };
+        Cost::of_run(run, |stage| {
+            (1..=stage.attempts).map(|number| attempt(stage.name, number)).collect()
+        })
+    }
+
+    /// The run, by task over all its attempts.
+    pub fn by_task(run: &Run) -> Cost {
+        let task = |task: &Task| {
+            let job = Job::Task(task.plan.id.clone());
+            let spend = run.spend_where(|turn| turn.job == job);
+            Cost::new(run.task_id(&task.plan.id), spend, Some(run.turn_ceiling(&job)), Vec::new())
+        };
+        let parts = run.tasks.iter().map(|own| task(own)).collect();
+        Cost::new(run.id(), run.spend(Scope::Run), Some(run.ceiling(Scope::Run)), parts)
+    }
+
+    /// Every ceiling: the run's, each stage's, and that of its turns beside the dearest.
+    pub fn ceilings(run: &Run) -> Cost {
+        Cost::of_run(run, |stage| {
+            let turns = run.turns.iter().filter(|turn| turn.job.stage() == stage.name);
+            let spends = turns.map(|turn| Spend::of([turn.as_ref()]));
+            let dearest = spends.max_by(|a, b| {
+                a.usd.total_cmp(&b.usd).then(a.unpriced_tokens.cmp(&b.unpriced_tokens))
+            });
+            let ceiling = Some(run.ceiling(Scope::Turn(stage.name)));
+            vec![Cost::new("one turn", dearest.unwrap_or_default(), ceiling, Vec::new())]
+        })
+    }
+
+    fn of_run(run: &Run, parts: impl Fn(&Stage) -> Vec<Cost>) -> Cost {
+        let scoped = |name: &str, scope, parts| {
+            Cost::new(name, run.spend(scope), Some(run.ceiling(scope)), parts)
+        };
+        let stage =
+            |stage: &Stage| scoped(stage.name.path(), Scope::Stage(stage.name), parts(stage));
+        scoped(run.id(), Scope::Run, run.stages.iter().map(stage).collect())
+    }
+}
+
+impl Shipment<'_> {
+    pub fn of(run: &Run) -> Result<Shipment<'_>> {
+        if run.delivered() == 0 {
+            return Err(refused!("run {} has nothing to ship. {}", run.id(), run.status_text()));
+        }
+        let report = run.consolidated_report();
+        let mut body = report.summary.clone();
+        let mut section = |title: &str, lines: Vec<String>| {
+            if !lines.is_empty() {
+                let _ = write!(body, "\n\n## {title}\n\n{}", lines.join("\n"));
+            }
+        };
+        let task = |task: &Task| match (task.delivery(), task.blocker()) {
+            (Some(built), _) => format!("- [x] {}. {}", task.plan.title, built.summary),
+            (None, why) => format!(
+                "- [ ] {} ({}). {}",
+                task.plan.title,
+                task.status(),
+                headline(why.unwrap_or_default())
+            ),
+        };
+        let decision = |q: &Question| {
+            format!("- {} {}", q.title, q.answer.as_deref().unwrap_or("Not answered."))
+        };
+        let gate = |stage: &Stage| match &stage.signature {
+            Some(signed) if run.current().is_none_or(|now| now.name > stage.name) => {
+                format!("- {}: approved by {}, {}", stage.name, signed.by, signed.authority)
+            }
+            _ => format!("- {}: NOT approved", stage.name),
+        };
+        let tested = run.config.command("test").zip(run.head.as_ref());
+        section("Goal", vec![run.charter.goal.clone()]);
+        section("Tasks", run.tasks.iter().map(|own| task(own).trim_end().to_owned()).collect());
+        section("Decisions", run.questions.iter().map(|own| decision(own)).collect());
+        section("Risks", report.risks.iter().map(|risk| format!("- {risk}")).collect());
+        section(
+            "Checks",
+            tested.map(|(test, head)| format!("- `{test}` passed at {head}")).into_iter().collect(),
+        );
+        section("Gates", run.stages.iter().map(gate).collect());
+        section("Cost", vec![format!("Run {} spent {}.", run.id(), run.spend(Scope::Run))]);
+        let title = text::line(run.charter.goal.lines().next().unwrap_or_default(), 72);
+        Ok(Shipment { branch: &run.charter.branch, base: run.base.as_deref(), title, body })
+    }
+}
