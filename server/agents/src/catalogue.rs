@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::Environment;
+use crate::error::Fault;
+use crate::{AgentError, Environment};
 
 /// How a CLI is launched and spoken to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +39,9 @@ pub struct Agent {
     /// The program's name or path.
     pub program: String,
     pub args: Vec<String>,
+    /// The arguments with which the program prints its version.
+    #[serde(default = "version_flag")]
+    pub version_args: Vec<String>,
     pub versions: Option<Versions>,
     /// The command that installs or upgrades it.
     pub install: Option<String>,
@@ -54,6 +58,8 @@ impl Agent {
             dialect: Dialect::Acp,
             program: program.to_owned(),
             args: args.to_vec(),
+            // The program may be an interpreter, whose own version says nothing.
+            version_args: [args, &version_flag()].concat(),
             versions: None,
             install: None,
             login: None,
@@ -72,6 +78,39 @@ impl Agent {
     pub fn locate(&self, environment: &Environment) -> Option<PathBuf> {
         environment.find_program(&self.program, Path::new("/"))
     }
+
+    /// As [`Agent::locate`], with an error that says how to install it.
+    pub fn require(&self, environment: &Environment) -> Result<PathBuf, AgentError> {
+        self.locate(environment).ok_or_else(|| self.missing().of(self))
+    }
+
+    pub(crate) fn missing(&self) -> Fault {
+        self.needs("Install", format!("`{}` is not on PATH", self.program))
+    }
+
+    /// Refuses a version below the lowest, and returns a note on one above the verified.
+    pub(crate) fn vet(&self, version: &str) -> Result<Option<String>, Fault> {
+        let (Some(Versions { lowest, verified }), Ok(found)) =
+            (&self.versions, Version::parse(version))
+        else {
+            return Ok(None);
+        };
+        if found < *lowest {
+            return Err(self.needs("Upgrade", format!("version {found} is older than {lowest}")));
+        }
+        Ok((found > *verified).then(|| format!("{found} is newer than the verified {verified}")))
+    }
+
+    fn needs(&self, verb: &str, because: String) -> Fault {
+        Fault::unavailable(because).remedy(match &self.install {
+            Some(command) => format!("{verb} it with `{command}`."),
+            None => format!("{verb} it, or choose another agent of `trycore fleet`."),
+        })
+    }
+}
+
+fn version_flag() -> Vec<String> {
+    vec!["--version".to_owned()]
 }
 
 /// The agents, in order of preference.

@@ -9,6 +9,23 @@ const MAX_MESSAGE_CHARS: usize = 2000;
 /// A local server takes any word as its key, and that word may be part of a message.
 const SHORTEST_REAL_KEY: usize = 12;
 
+const SPENT: &[&str] =
+    &["quota", "rate limit", "rate_limit", "usage limit", "too many requests", "credit balance"];
+const SIGNED_OUT: &[&str] = &["api key", "api_key", "unauthorized", "authenticat", "logged in"];
+const WRONG: &[&str] = &[
+    "bad ",
+    "expired",
+    "incorrect",
+    "invalid ",
+    "missing",
+    "no such",
+    "not exist",
+    "not found",
+    "not_found",
+    "revoked",
+    "unknown",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -35,20 +52,15 @@ impl ErrorClass {
     pub(crate) fn of_provider(status: Option<u64>, words: &str) -> ErrorClass {
         let words = words.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
-        let unknown =
-            ["not found", "not_found", "not exist", "not supported", "unknown", "invalid model"];
+        let is_wrong = says(WRONG);
         match status {
             Some(401 | 403) => ErrorClass::Auth,
             Some(402 | 429) => ErrorClass::Quota,
             Some(404) => ErrorClass::InvalidModel,
             Some(408 | 500..) => ErrorClass::Transient,
-            _ if says(&["quota", "rate limit", "usage limit", "too many requests", "credit"]) => {
-                ErrorClass::Quota
-            }
-            _ if says(&["api key", "api_key", "unauthorized", "authenticat", "logged in"]) => {
-                ErrorClass::Auth
-            }
-            _ if says(&["model"]) && says(&unknown) => ErrorClass::InvalidModel,
+            _ if says(SPENT) => ErrorClass::Quota,
+            _ if says(SIGNED_OUT) || (is_wrong && says(&["key", "credential"])) => ErrorClass::Auth,
+            _ if is_wrong && says(&["model"]) => ErrorClass::InvalidModel,
             _ => ErrorClass::Transient,
         }
     }
@@ -106,6 +118,16 @@ impl Fault {
         Fault::new(ErrorClass::Unavailable, message)
     }
 
+    /// The CLI runs, and refuses to open or resume the session.
+    pub fn unopened(words: impl AsRef<str>) -> Fault {
+        Fault::unavailable(words)
+            .remedy("Check the CLI's settings, and the id of a resumed session.")
+    }
+
+    pub fn resetting_at(self, resets_at: Option<Timestamp>) -> Fault {
+        Fault { resets_at: resets_at.filter(|_| self.class == ErrorClass::Quota), ..self }
+    }
+
     pub fn provider(status: Option<u64>, words: &str) -> Fault {
         Fault::new(ErrorClass::of_provider(status, words), words)
     }
@@ -128,6 +150,31 @@ impl Fault {
             message: format!("{}: {}", agent.name, self.message),
             remedy: self.remedy.unwrap_or_else(|| self.class.remedy(agent)),
             resets_at: self.resets_at,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ErrorClass::{self, *};
+
+    #[test]
+    fn a_status_decides_the_class_and_words_stand_in_for_one() {
+        let cases = [
+            (Some(401), "slow down", Auth),
+            (Some(429), "invalid key", Quota),
+            (Some(529), "quota service is down", Transient),
+            (Some(400), "Your credit balance is too low", Quota),
+            (None, "Incorrect API key provided", Auth),
+            (None, "invalid x-api-key", Auth),
+            (None, "Not logged in", Auth),
+            (None, "You exceeded your current quota", Quota),
+            (None, "The model `gpt-9` does not exist", InvalidModel),
+            (None, "The model is overloaded", Transient),
+            (None, "connection refused", Transient),
+        ];
+        for (status, words, class) in cases {
+            assert_eq!(ErrorClass::of_provider(status, words), class, "{status:?} {words}");
         }
     }
 }

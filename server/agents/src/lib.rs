@@ -5,11 +5,13 @@
 //! step by step. [`scope`] runs any other command under the same guarantee.
 
 mod catalogue;
+pub mod conformance;
 mod drivers;
 mod environment;
 mod error;
 mod permission;
 mod platform;
+mod probe;
 pub mod scope;
 mod session;
 mod spec;

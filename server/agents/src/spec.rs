@@ -23,6 +23,9 @@ pub struct SessionSpec {
     pub key: Option<Secret>,
     /// The id of an earlier session to go on with.
     pub resume: Option<String>,
+    /// What that session has cost so far. ACP agents report only a session's total, so without
+    /// this the cost of their resumed turn is unknown.
+    pub resumed_cost_usd: Option<f64>,
     pub ceiling: Ceiling,
     pub deadlines: Deadlines,
     pub keeper: Keeper,
@@ -31,6 +34,7 @@ pub struct SessionSpec {
 impl SessionSpec {
     pub fn new(agent: Agent, folder: PathBuf, environment: Environment) -> SessionSpec {
         SessionSpec {
+            deadlines: Deadlines::set_in(&environment),
             agent,
             folder,
             environment,
@@ -39,10 +43,15 @@ impl SessionSpec {
             base_url: None,
             key: None,
             resume: None,
+            resumed_cost_usd: None,
             ceiling: Ceiling::default(),
-            deadlines: Deadlines::default(),
             keeper: Keeper::this_program(),
         }
+    }
+
+    /// What the session had cost before this turn, if that is known.
+    pub(crate) fn cost_before_usd(&self) -> Option<f64> {
+        if self.resume.is_some() { self.resumed_cost_usd } else { Some(0.0) }
     }
 }
 
@@ -77,14 +86,20 @@ pub struct Deadlines {
     pub grace: Duration,
 }
 
-impl Default for Deadlines {
-    fn default() -> Deadlines {
+impl Deadlines {
+    /// The defaults, but for those that `TRYCORE_AGENT_…_S` variables set, in seconds.
+    pub fn set_in(environment: &Environment) -> Deadlines {
+        let seconds = |name: &str, default: u64| {
+            let set = environment.get(&format!("TRYCORE_AGENT_{name}_S"));
+            let set = set.and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
+            set.unwrap_or(Duration::from_secs(default))
+        };
         Deadlines {
-            handshake: Duration::from_secs(90),
-            silence: Duration::from_mins(15),
-            retrying: Duration::from_secs(90),
-            turn: Duration::from_hours(1),
-            grace: Duration::from_secs(5),
+            handshake: seconds("HANDSHAKE", 60),
+            silence: seconds("SILENCE", 15 * 60),
+            retrying: seconds("RETRYING", 60),
+            turn: seconds("TURN", 60 * 60),
+            grace: seconds("GRACE", 5),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What a session tells its caller. All text here comes from the agent: make it safe for wherever
 //! it goes.
 
+use std::fmt;
 use std::ops::Add;
 use std::path::PathBuf;
 
@@ -75,6 +76,17 @@ impl Usage {
     }
 }
 
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let input = self.input_tokens.saturating_add(self.cached_tokens);
+        write!(f, "{input} tokens in, {} out, ", self.output_tokens)?;
+        match self.cost_usd {
+            Some(cost) => write!(f, "${cost:.4}"),
+            None => f.write_str("cost unknown"),
+        }
+    }
+}
+
 impl Add for Usage {
     type Output = Usage;
 
@@ -89,10 +101,11 @@ impl Add for Usage {
 }
 
 /// How a turn ended, when it did not fail.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Stop {
-    /// The agent says that it is done. OpenCode also says so after a denied permission.
+    /// The agent says that it is done.
     Completed,
     Cancelled,
     /// It spent more than its [`Ceiling`](crate::Ceiling).

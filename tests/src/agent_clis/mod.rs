@@ -10,6 +10,8 @@
 //! let output = claude.command(home.path(), &model).args(["-p", "go"]).output().unwrap();
 //! ```
 
+pub mod fake;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};

@@ -28,15 +28,14 @@ const GIVE_UP_AFTER: Duration = Duration::from_secs(10);
 const KILLED: u8 = 128 + Signal::SIGKILL as u8;
 
 /// Runs `argv` until it exits, `owner` (our parent) dies or we get SIGTERM; then kills everything
-/// below this process. Returns the command's exit code. Call it outside any async runtime.
-pub fn keep(owner: u32, argv: &[OsString]) -> io::Result<u8> {
+/// below this process. Returns the command's exit code. It must be the process's only job.
+pub async fn keep(owner: u32, argv: &[OsString]) -> io::Result<u8> {
     #[cfg(target_os = "linux")]
     {
         nix::sys::prctl::set_child_subreaper(true)?;
         nix::sys::prctl::set_name(c"trycore-keeper")?;
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let mut brood = runtime.block_on(watch(owner, argv))?;
+    let mut brood = watch(owner, argv).await?;
     brood.sweep()?;
     Ok(brood.exit_code.unwrap_or(KILLED))
 }

@@ -25,7 +25,7 @@ pub fn command(_: &Keeper, program: &Path) -> Command {
     Command::new(program)
 }
 
-pub fn keep(_owner: u32, _argv: &[OsString]) -> io::Result<u8> {
+pub async fn keep(_owner: u32, _argv: &[OsString]) -> io::Result<u8> {
     Err(io::Error::new(io::ErrorKind::Unsupported, "Windows has no keeper"))
 }
 

@@ -3,22 +3,23 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
-use semver::Version;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::clock::Clock;
 use crate::drivers::{self, Driver, Effect, Effects};
+use crate::environment::without_credentials;
 use crate::error::Fault;
 use crate::permission::Outcome;
 use crate::scope::Mark;
 use crate::wire::Wire;
 use crate::{
-    Agent, Authority, Decider, Decision, Opened, Request, SessionSpec, Stop, Turn, Update, Usage,
+    Authority, Decider, Decision, Opened, Request, SessionSpec, Stop, Turn, Update, Usage,
 };
 
 const MAX_TEXT_BYTES: usize = 1 << 20;
+const MAX_LOGGED_CHARS: usize = 500;
 const MAX_OPEN_QUESTIONS: usize = 64;
 
 type End = Result<Stop, Fault>;
@@ -65,10 +66,7 @@ impl Exchange {
         prompt: &str,
         cancel: CancellationToken,
     ) -> Result<Exchange, Fault> {
-        let binary = spec.agent.locate(&spec.environment).ok_or_else(|| {
-            let missing = Fault::unavailable(format!("`{}` is not on PATH", spec.agent.program));
-            with_install_remedy(missing, &spec.agent, "Install")
-        })?;
+        let binary = spec.agent.locate(&spec.environment).ok_or_else(|| spec.agent.missing())?;
         let (launch, mut driver) = drivers::prepare(spec, prompt)?;
         let argv = [vec![binary.to_string_lossy().into_owned()], launch.args].concat();
         let spawned = spec.keeper.spawn(&argv, &spec.folder, &launch.environment);
@@ -143,16 +141,16 @@ impl Exchange {
     }
 
     fn apply_all(&mut self, effects: Effects) -> Result<(), Fault> {
-        effects.into_iter().try_for_each(|effect| self.apply(effect))
+        effects.0.into_iter().try_for_each(|effect| self.apply(effect))
     }
 
     fn apply(&mut self, effect: Effect) -> Result<(), Fault> {
         match effect {
             Effect::Send(message) => self.wire.send(&message)?,
+            Effect::Version(_) if self.version.is_some() => {}
             Effect::Version(version) => self.check_version(version)?,
             Effect::Tell(update) => self.tell(update),
             Effect::Ask { request, ticket } => self.ask(request, ticket)?,
-            Effect::Retrying(fault) if !fault.class.is_retryable() => self.stop(Err(fault)),
             Effect::Retrying(fault) => {
                 self.tell(Update::Note { text: format!("retrying after: {}", fault.message) });
                 self.clock.retrying(fault);
@@ -166,16 +164,8 @@ impl Exchange {
     }
 
     fn check_version(&mut self, version: String) -> Result<(), Fault> {
-        if let (Some(known), Ok(found)) = (&self.spec.agent.versions, Version::parse(&version)) {
-            if found < known.lowest {
-                let old = format!("version {found} is older than {}, our lowest", known.lowest);
-                let old = Fault::unavailable(old);
-                return Err(with_install_remedy(old, &self.spec.agent, "Upgrade"));
-            }
-            if found > known.verified {
-                let text = format!("version {found} is newer than the verified {}", known.verified);
-                self.tell(Update::Note { text });
-            }
+        if let Some(text) = self.spec.agent.vet(&version)? {
+            self.tell(Update::Note { text });
         }
         self.version = Some(version);
         Ok(())
@@ -186,9 +176,12 @@ impl Exchange {
             Update::Opened(opened) => {
                 opened.binary.clone_from(&self.binary);
                 opened.version.clone_from(&self.version);
+                opened.endpoint = opened.endpoint.as_deref().map(without_credentials);
+                tracing::info!(agent = self.spec.agent.id, "{opened:?}");
                 self.opened = Some(opened.clone());
                 self.clock.opened();
             }
+            Update::Note { text } => tracing::info!(agent = self.spec.agent.id, "{text:?}"),
             Update::Text { text } => {
                 let room = text.floor_char_boundary(MAX_TEXT_BYTES - self.text.len());
                 self.text.push_str(&text[..room]);
@@ -253,7 +246,8 @@ impl Exchange {
         ticket: &Value,
         decision: Decision,
     ) -> Result<(), Fault> {
-        tracing::info!(agent = self.spec.agent.id, tool = ?request.tool, ?decision, "permission");
+        let action = format!("{:.1$}", request.action.to_string(), MAX_LOGGED_CHARS);
+        tracing::info!(agent = self.spec.agent.id, "{action:?}: {decision:?}");
         self.wire.send(&self.driver.answer(ticket, &decision))?;
         self.tell(Update::Decided { request, decision });
         Ok(())
@@ -315,12 +309,5 @@ impl Exchange {
 
     pub fn mark(&self) -> Mark {
         self.wire.scope().mark().clone()
-    }
-}
-
-fn with_install_remedy(fault: Fault, agent: &Agent, verb: &str) -> Fault {
-    match &agent.install {
-        Some(command) => fault.remedy(format!("{verb} it with `{command}`.")),
-        None => fault,
     }
 }

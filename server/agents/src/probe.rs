@@ -1,0 +1,75 @@
+//! Asks an installed CLI about itself, which involves no model and spends nothing.
+
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+
+use crate::environment::without_credentials;
+use crate::scope::Keeper;
+use crate::{Agent, Dialect, Environment, SessionSpec, drivers};
+
+const PATIENCE: Duration = Duration::from_secs(20);
+const MAX_OUTPUT_BYTES: u64 = 1 << 20;
+
+impl Agent {
+    /// None if the CLI is not installed or prints no version.
+    pub async fn installed_version(&self, environment: &Environment) -> Option<String> {
+        let program = self.locate(environment)?;
+        let argv = [&[program.to_str()?.to_owned()], self.version_args.as_slice()].concat();
+        let folder = std::env::temp_dir();
+        version_in(&output(&Keeper::this_program(), &argv, &folder, environment).await?)
+    }
+}
+
+/// The base URL that OpenCode's own files set for `model`, which a session does not reveal.
+pub async fn configured_endpoint(spec: &SessionSpec, model: &str) -> Option<String> {
+    if spec.agent.dialect != Dialect::OpenCode {
+        return None;
+    }
+    let argv = [&spec.agent.program, "debug", "config"].map(str::to_owned);
+    let config = output(&spec.keeper, &argv, &spec.folder, &spec.environment).await?;
+    let config = serde_json::from_str(&config).ok()?;
+    drivers::opencode_endpoint(&config, &spec.environment, model)
+        .as_deref()
+        .map(without_credentials)
+}
+
+/// What a command prints on stdout, if it succeeds in time.
+pub async fn output(
+    keeper: &Keeper,
+    argv: &[String],
+    folder: &Path,
+    environment: &Environment,
+) -> Option<String> {
+    let (mut scope, mut pipes) = keeper.spawn(argv, folder, environment).ok()?;
+    drop(pipes.stdin);
+    let (mut stdout, mut sink) = (pipes.stdout.take(MAX_OUTPUT_BYTES), tokio::io::sink());
+    let mut printed = String::new();
+    let finished = async {
+        let read = stdout.read_to_string(&mut printed);
+        tokio::try_join!(scope.wait(), read, tokio::io::copy(&mut pipes.stderr, &mut sink))
+    };
+    let (status, ..) = tokio::time::timeout(PATIENCE, finished).await.ok()?.ok()?;
+    status.success().then_some(printed)
+}
+
+fn version_in(printed: &str) -> Option<String> {
+    let mut words = printed.split_whitespace().map(|word| word.trim_matches(['v', '.', ',']));
+    let is_dotted =
+        |word: &&str| word.split('.').filter(|part| part.parse::<u32>().is_ok()).count() > 1;
+    words.find(is_dotted).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::version_in;
+
+    #[test]
+    fn a_version_is_found_among_other_words() {
+        assert_eq!(version_in("2.1.358 (Claude Code)\n").unwrap(), "2.1.358");
+        assert_eq!(version_in("codex-cli v0.177.3-alpha.1.").unwrap(), "0.177.3-alpha.1");
+        assert_eq!(version_in("2026.01.09-4f2a").unwrap(), "2026.01.09-4f2a");
+        assert_eq!(version_in("usage: agent [options]"), None);
+    }
+}
