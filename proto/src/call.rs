@@ -43,7 +43,9 @@ impl Route {
     pub fn patience(self) -> Duration {
         match self {
             Route::Hook(HookEvent::SessionStart) => Duration::from_millis(2500),
-            Route::Hook(_) | Route::Statusline { .. } => Duration::from_millis(500),
+            // The rest of its second is for judging the call without the daemon.
+            Route::Hook(HookEvent::PreToolUse) => Duration::from_millis(500),
+            Route::Hook(_) | Route::Statusline { .. } => Duration::from_millis(750),
             Route::Ops => Duration::from_secs(45),
         }
     }
@@ -133,7 +135,7 @@ impl Caller {
             .filter(|(_, value)| !value.is_empty())
             .collect();
         let (parent_pid, terminal_pid) = (platform::parent_pid(), platform::terminal_pid());
-        Caller { root, cwd, parent_pid, terminal_pid, env }
+        Caller { root, cwd, parent_pid, terminal_pid, env, resent: false }
     }
 }
 

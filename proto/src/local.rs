@@ -19,7 +19,8 @@ pub const STATUS_LEAVING: u16 = 410;
 /// The largest hook payload, and the largest file that an op takes.
 pub const MAX_INPUT_BYTES: usize = 16 << 20;
 
-const STAMP_PREFIX: &str = "trycore-build:";
+/// What precedes the version in either binary.
+pub const STAMP_PREFIX: &str = "trycore-build:";
 
 /// This build's version. It is read from a stamp that `strings` finds in either binary.
 pub fn version() -> &'static str {
@@ -58,6 +59,9 @@ pub struct Caller {
     pub terminal_pid: Option<u32>,
     /// Those of [`FORWARDED_VARIABLES`] that are set.
     pub env: BTreeMap<String, String>,
+    /// Whether an earlier daemon may have acted on this very request.
+    #[serde(default)]
+    pub resent: bool,
 }
 
 /// The only variables that the daemon learns from a caller.

@@ -27,6 +27,12 @@ impl Token {
         &self.0
     }
 
+    /// `text` without this token, which a hub or a proxy may quote in an error.
+    pub fn redact(&self, text: &str) -> String {
+        // A very short token would match ordinary words, and protects nothing.
+        if self.0.len() < 8 { text.to_owned() } else { text.replace(&self.0, "[token]") }
+    }
+
     /// Tells tokens apart without giving them away.
     pub fn fingerprint(&self) -> String {
         text::sha256(&self.0)[..16].to_owned()
@@ -50,6 +56,19 @@ pub struct Credentials {
 }
 
 impl Credentials {
+    /// Credentials that no hub has seen yet.
+    pub fn new(url: &str, token: Token) -> Credentials {
+        let url = url.trim().trim_end_matches('/').to_owned();
+        Credentials {
+            url,
+            token,
+            agent_key: None,
+            project_id: None,
+            lease_ttl_s: None,
+            manifest_hash: None,
+        }
+    }
+
     /// None if the file is missing, or lacks the URL or the token.
     pub fn load(path: &Path) -> Result<Option<Credentials>> {
         // Read as any JSON first, because an error about a wrong type quotes the value.
@@ -58,13 +77,13 @@ impl Credentials {
         let (Some(url), Some(token)) = (field("runtime_url"), field("project_token")) else {
             return Ok(None);
         };
+        let token = Token::parse(&token).map_err(|error| files::unparsable(path, error))?;
         Ok(Some(Credentials {
-            url: url.trim().trim_end_matches('/').to_owned(),
-            token: Token::parse(&token).map_err(|error| files::unparsable(path, error))?,
             agent_key: field("agent_key"),
             project_id: field("project_id"),
             lease_ttl_s: file["lease_ttl_s"].as_f64(),
             manifest_hash: field("manifest_hash"),
+            ..Credentials::new(&url, token)
         }))
     }
 

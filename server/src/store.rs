@@ -82,6 +82,8 @@ fn connect(path: &Path) -> Result<Connection, OpenError> {
         _ => OpenError::Other(explain(path, &error)),
     };
     let mut connection = Connection::open(path).map_err(classify)?;
+    // SQLite gives its WAL the same permissions. On a read-only disk, the first write says why.
+    let _ = crate::platform::make_private(path);
     // With one owner, SQLite keeps the WAL's index in memory. It then needs no shared mapping,
     // which is what NFS and WSL mounts lack.
     connection.pragma_update(None, "locking_mode", "EXCLUSIVE").map_err(classify)?;

@@ -33,6 +33,14 @@ pub fn count(number: impl Into<u64>, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// `label: value` lines, leaving out those without a value.
+pub fn labelled(lines: impl IntoIterator<Item = (&'static str, Option<String>)>) -> String {
+    let line = |(label, value): (&str, Option<String>)| {
+        Some(format!("{:<13} {}\n", format!("{label}:"), value?))
+    };
+    lines.into_iter().filter_map(line).collect()
+}
+
 /// `word`, quoted for a POSIX shell if it needs that.
 pub fn shell_word(word: &str) -> String {
     shlex::Quoter::new().allow_nul(true).quote(word).map(Into::into).unwrap_or_default()
@@ -40,6 +48,12 @@ pub fn shell_word(word: &str) -> String {
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+/// An event id that is the same whenever `seed` is, in the form of a random UUID.
+pub fn stable_id(seed: &str) -> String {
+    let digest = Sha256::digest(seed);
+    uuid::Builder::from_random_bytes(std::array::from_fn(|at| digest[at])).into_uuid().to_string()
 }
 
 /// Whether dotted version `a` is later than `b`.

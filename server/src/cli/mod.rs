@@ -3,17 +3,24 @@
 pub mod agents;
 pub mod daemon;
 pub mod hub;
+mod inspect;
 pub mod install;
+mod lifecycle;
+mod outbox;
 pub mod output;
+pub mod relay;
 pub mod runs;
 
+use std::env;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use tokio::runtime::Builder;
-use trycore_proto::local;
+use trycore_proto::call::Route;
+use trycore_proto::local::{self, HookEvent};
 
 use crate::error::{Error, Result};
+use crate::{ops, platform};
 
 /// Guards, leases and gates for coding agents
 #[derive(Debug, Parser)]
@@ -27,6 +34,31 @@ pub struct Cli {
 enum Command {
     #[command(flatten)]
     Install(install::Command),
+    #[command(flatten)]
+    Lifecycle(lifecycle::Command),
+    #[command(flatten)]
+    Inspect(inspect::Command),
+    /// See, send, retry or drop this worktree's queued events
+    Outbox(outbox::Args),
+    /// What an agent does with its slice; see `trycore ops --help`
+    Ops,
+    /// Answer a hook of an agent CLI, with its payload on stdin
+    Hook {
+        /// The event's name in Claude Code, such as PreToolUse
+        event: HookEvent,
+    },
+    /// Print the status line, with Claude Code's payload on stdin
+    Statusline {
+        /// Print the payload instead, for another status line to read
+        #[arg(long)]
+        tee: bool,
+    },
+    /// Exit 0 if `ops` has this command line, and 1 if only the harness does
+    #[command(hide = true, disable_help_flag = true)]
+    Serves {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<String>,
+    },
     /// What a person does at the hub: epics, facts, context, tokens, decisions
     Hub(hub::Args),
     #[command(flatten)]
@@ -36,6 +68,16 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    platform::restrict_new_files();
+    // These come before clap, which a hook should not wait for.
+    let args: Vec<String> =
+        env::args_os().skip(1).map(|arg| arg.to_string_lossy().into()).collect();
+    if let Some(route) = Route::parse(&args) {
+        return relay::forward(route, &args).emit();
+    }
+    if args == ["relay"] {
+        return relay::main();
+    }
     clap_complete::CompleteEnv::with_factory(Cli::command).complete();
     match Cli::try_parse() {
         Ok(cli) => run(cli.command).unwrap_or_else(|error| {
@@ -51,6 +93,12 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
+    if let Command::Lifecycle(lifecycle::Command::Serve(lifecycle::Serve {
+        detached: true, ..
+    })) = command
+    {
+        platform::close_inherited_descriptors();
+    }
     let mut builder = match command {
         Command::Hub(_) => Builder::new_multi_thread(),
         _ => Builder::new_current_thread(),
@@ -59,6 +107,15 @@ fn run(command: Command) -> Result<ExitCode> {
     let outcome = runtime.block_on(async {
         match command {
             Command::Install(command) => install::run(command).await,
+            Command::Lifecycle(command) => lifecycle::run(command).await,
+            Command::Inspect(command) => inspect::run(command).await,
+            Command::Outbox(args) => outbox::run(args).await,
+            Command::Serves { args } => Ok(ExitCode::from(u8::from(!ops::is_served(&args)))),
+            // They are declared for `--help`. Written as it shows them, they never get this far.
+            Command::Ops | Command::Hook { .. } | Command::Statusline { .. } => {
+                Err(Error::new("that command takes no such arguments")
+                    .hint("See `trycore --help`."))
+            }
             Command::Hub(args) => hub::run(args).await,
             Command::Agents(command) => agents::run(command).await,
             Command::Runs(command) => runs::run(command).await,

@@ -22,6 +22,11 @@ pub fn json(value: &impl Serialize) {
     let _ = writeln!(io::stdout(), "{:#}", serde_json::json!(value));
 }
 
+/// Prints `value` under `--json`, and `text` otherwise.
+pub fn report(as_json: bool, value: &impl Serialize, text: impl Display) {
+    if as_json { json(value) } else { print(text) }
+}
+
 /// Prints rows in aligned columns under `header`.
 pub fn table<Row>(header: &[&str], rows: impl IntoIterator<Item = Row>)
 where

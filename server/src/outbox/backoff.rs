@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::clock;
+use crate::error::Error;
 
 const STEPS_S: [u64; 4] = [1, 5, 30, 300];
 /// A refused token is no sign of an overloaded hub, so this wait does not grow.
@@ -27,6 +28,12 @@ impl Setback {
     pub fn cause(&self) -> &str {
         let (Setback::Transient { cause, .. } | Setback::Unauthorized { cause }) = self;
         cause
+    }
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Setback {
+        Setback::transient(error)
     }
 }
 

@@ -31,6 +31,13 @@ pub struct Summary {
     pub backoff: Option<Backoff>,
 }
 
+impl Summary {
+    /// Whether there is nothing to tell the hub.
+    pub fn is_settled(&self) -> bool {
+        self.pending == 0 && self.dropped == 0
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rejection {
     pub id: String,
@@ -66,6 +73,27 @@ impl Outbox {
             sql::enforce_cap(tx, agent, now)
         })
         .await
+    }
+
+    /// As [`Outbox::enqueue`], but rows that are already old get one chance to be sent.
+    pub async fn adopt(&self, rows: Vec<Row>) -> Result<()> {
+        self.change(move |tx, agent| rows.iter().try_for_each(|row| sql::insert(tx, agent, row)))
+            .await
+    }
+
+    /// Records a failed pass, and enforces the cap.
+    pub async fn hold_back(&self, backoff: Backoff, now: Timestamp) -> Result<()> {
+        self.change(move |tx, agent| {
+            sql::set_backoff(tx, agent, Some(&backoff))?;
+            sql::enforce_cap(tx, agent, now)
+        })
+        .await
+    }
+
+    /// The pending rows that the projection must show before the hub has them.
+    pub async fn shaping_projection(&self) -> Result<Vec<Row>> {
+        let agent = self.agent.clone();
+        self.store.transact(move |tx| sql::select_protected(tx, &agent)).await
     }
 
     pub async fn find(&self, id: &str) -> Result<Option<Row>> {

@@ -30,6 +30,12 @@ pub enum Channel {
     Direct(Direct),
 }
 
+impl Channel {
+    pub fn shares_route_with(&self, other: &Channel) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Direct {
     pub method: String,
@@ -84,6 +90,39 @@ impl Row {
             slice_id: slice_id.map(str::to_owned),
         };
         Row { envelope, channel: Channel::Events, owner, enqueued_at: now, state: State::Pending }
+    }
+
+    pub fn with_id(mut self, id: String) -> Row {
+        self.envelope.client_event_id = id;
+        self
+    }
+
+    /// The same event on another channel. Only `POST /events` has a place for the slice's id.
+    pub fn on(mut self, channel: Channel) -> Row {
+        self.envelope.slice_id = None;
+        Row { channel, ..self }
+    }
+
+    pub fn into_state(self, state: State) -> Row {
+        Row { state, ..self }
+    }
+
+    pub fn rejected(self, reason: String) -> Row {
+        self.into_state(State::Rejected { reason })
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.state == State::Pending
+    }
+
+    pub fn is_evictable(&self) -> bool {
+        !matches!(self.channel, Channel::Direct(_))
+            && self.event().is_some_and(|event| event.is_evictable())
+    }
+
+    /// Whether the hub's account of the work may differ once it has judged this row.
+    pub fn shapes_projection(&self) -> bool {
+        !self.is_evictable()
     }
 
     pub fn id(&self) -> &str {

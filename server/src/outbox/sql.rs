@@ -57,8 +57,6 @@ fn state_columns(state: &State) -> (&str, Option<&str>) {
 
 pub fn insert(tx: &Transaction, agent: &str, row: &Row) -> Result<()> {
     let (state, reason) = state_columns(&row.state);
-    let evictable = !matches!(row.channel, Channel::Direct(_))
-        && row.event().is_some_and(|event| event.is_evictable());
     let sql = format!(
         "INSERT INTO outbox ({COLUMNS}, agent, evictable, bytes)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING"
@@ -75,7 +73,7 @@ pub fn insert(tx: &Transaction, agent: &str, row: &Row) -> Result<()> {
         state,
         reason,
         agent,
-        evictable,
+        row.is_evictable(),
         row.bytes() as i64,
     ])?;
     Ok(())
@@ -98,6 +96,13 @@ pub fn select(tx: &Transaction, agent: &str, state: &str, limit: usize) -> Resul
         format!("SELECT {COLUMNS} FROM outbox WHERE agent = ? AND state = ? ORDER BY seq LIMIT ?");
     let limit = i64::try_from(limit).unwrap_or(i64::MAX);
     tx.prepare_cached(&sql)?.query_map(params![agent, state, limit], read)?.collect()
+}
+
+pub fn select_protected(tx: &Transaction, agent: &str) -> Result<Vec<Row>> {
+    let sql = format!(
+        "SELECT {COLUMNS} FROM outbox WHERE agent = ? AND state = 'pending' AND NOT evictable ORDER BY seq"
+    );
+    tx.prepare_cached(&sql)?.query_map([agent], read)?.collect()
 }
 
 pub fn retry(tx: &Transaction, agent: &str, id: &str) -> Result<()> {

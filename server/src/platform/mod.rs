@@ -4,7 +4,13 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
 
+#[cfg_attr(target_os = "linux", path = "processes_linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "processes.rs")]
+mod processes;
+
 pub use os::*;
+pub use processes::command_line;
+use processes::{parent_of, start_time};
 use serde::{Deserialize, Serialize};
 
 /// One life of a process id. The start time tells it from a later process with the same id.
@@ -18,6 +24,15 @@ impl Process {
     /// The process that has this id now.
     pub fn find(pid: u32) -> Option<Process> {
         start_time(pid).map(|started| Process { pid, started })
+    }
+
+    /// The process that started a hook, given its parent, which may be a throwaway `sh -c`.
+    pub fn behind_shell(parent: u32) -> Option<Process> {
+        let is_throwaway =
+            |args: Vec<String>| args.get(1).is_some_and(|flag| matches!(&**flag, "-c" | "-lc"));
+        let behind =
+            command_line(parent).is_some_and(is_throwaway).then(|| parent_of(parent)).flatten();
+        Process::find(behind.unwrap_or(parent))
     }
 
     pub fn is_alive(self) -> bool {

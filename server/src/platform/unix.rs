@@ -1,6 +1,6 @@
 use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
@@ -10,6 +10,7 @@ use interprocess::local_socket::traits::StreamCommon;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, ToFsName};
 use nix::libc;
 use nix::sys::signal::{self, Signal};
+use nix::sys::stat::{Mode, umask};
 use nix::unistd::{ForkResult, Pid, fork, geteuid, setsid};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -20,6 +21,27 @@ pub const SYSTEM_VARIABLES: &[&str] =
 /// Leaves a file or a folder to its owner alone.
 pub fn make_private(path: &Path) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(if path.is_dir() { 0o700 } else { 0o600 }))
+}
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Options for creating a file that only its owner can read.
+pub fn private_file() -> fs::OpenOptions {
+    let mut options = File::options();
+    options.mode(0o600);
+    options
+}
+
+/// Keeps what we create from being writable by everyone, whatever the caller's umask.
+pub fn restrict_new_files() {
+    let inherited = umask(Mode::S_IWGRP | Mode::S_IWOTH);
+    umask(if inherited.contains(Mode::S_IWOTH) {
+        inherited
+    } else {
+        inherited | Mode::S_IWGRP | Mode::S_IWOTH
+    });
 }
 
 pub fn make_readable(file: &File) -> io::Result<()> {
@@ -99,17 +121,16 @@ pub fn terminated() -> impl Future<Output = ()> {
 }
 
 pub fn kill(pid: u32) -> io::Result<()> {
-    let pid = Pid::from_raw(pid.try_into().map_err(io::Error::other)?);
-    Ok(signal::kill(pid, Signal::SIGKILL)?)
+    send(pid, Signal::SIGKILL)
 }
 
-/// When a live process started, in the system's own unit. It need not be ours to signal.
-#[cfg(target_os = "linux")]
-pub(super) fn start_time(pid: u32) -> Option<u64> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    // The name, in parentheses, may hold anything. The state follows it.
-    let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-    fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
-    fields.nth(18)?.parse().ok()
+/// Asks a process to end.
+pub fn terminate(pid: u32) -> io::Result<()> {
+    send(pid, Signal::SIGTERM)
+}
+
+fn send(pid: u32, signal: Signal) -> io::Result<()> {
+    // Zero and negative ids name whole groups.
+    let pid = i32::try_from(pid).ok().filter(|pid| *pid > 0).ok_or(io::ErrorKind::InvalidInput)?;
+    Ok(signal::kill(Pid::from_raw(pid), signal)?)
 }

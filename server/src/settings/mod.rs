@@ -1,5 +1,7 @@
 //! The settings that people edit.
 
+mod source;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use strum::{Display, EnumString};
 use trycore_proto::local::Caller;
 
+pub use self::source::SettingsFiles;
 use crate::clock;
 
 /// Who decides what the slice's state is.

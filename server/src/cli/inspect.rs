@@ -1,0 +1,102 @@
+//! `doctor` and `guard explain`.
+
+use std::process::ExitCode;
+
+use trycore_guards::ToolCall;
+use trycore_proto::local::Caller;
+use trycore_proto::repo::Worktree;
+
+use super::daemon::{Client, current_worktree, set_up_worktree};
+use super::{output, relay};
+use crate::daemon::status::Status;
+use crate::doctor::{self, Check};
+use crate::error::{Error, Result};
+use crate::hooks::{Payload, Scene};
+use crate::runs;
+use crate::settings::Overrides;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Check the set-up, flush the outbox, and say how to mend what fails
+    Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Ask the guards
+    #[command(subcommand)]
+    Guard(Guard),
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Guard {
+    /// Show the verdict on a shell command, and how it was reached; the command is not run
+    Explain {
+        /// The command line, as one argument
+        command: String,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+pub async fn run(command: Command) -> Result<ExitCode> {
+    let worktree = match command {
+        Command::Doctor { .. } => set_up_worktree()?,
+        Command::Guard(_) => current_worktree()?,
+    };
+    let caller = Caller::here(worktree.root.clone(), std::env::current_dir().map_err(Error::new)?);
+    let (view, no_payload) = (relay::view_of(worktree), Payload::default());
+    let scene = Scene::new(&view, &caller, &no_payload);
+    match command {
+        Command::Doctor { json } => Ok(report(&examine(&scene).await, json)),
+        Command::Guard(Guard::Explain { command, json }) => {
+            let explanation = scene.with_context(|context| {
+                trycore_guards::explain(&ToolCall::shell(&command), context)
+            });
+            output::report(json, &explanation, &explanation);
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+async fn examine(scene: &Scene<'_>) -> Vec<Check> {
+    let view = scene.view;
+    // Before the daemon starts, since it makes private what it finds open.
+    let mut checks =
+        doctor::files_and_settings(view, &view.settings.current(&Overrides::of(scene.caller)));
+    checks.extend(runs::checks(&view.layout));
+    checks.extend(ask_daemon(&view.layout.worktree).await.unwrap_or_else(|error| {
+        vec![Check::fail("daemon", error, "Mend that, and run `trycore doctor` again.")]
+    }));
+    checks.extend(doctor::installed_hooks(scene).await);
+    checks
+}
+
+async fn ask_daemon(worktree: &Worktree) -> Result<Vec<Check>> {
+    let client = Client::start(worktree).await?;
+    let status: Status = client.get("/v1/status").await?;
+    let mut checks = vec![doctor::versions(&status.version)];
+    checks.extend(client.post::<Vec<Check>>("/v1/doctor", &()).await?);
+    Ok(checks)
+}
+
+fn report(checks: &[Check], json: bool) -> ExitCode {
+    let ok = checks.iter().all(|check| check.ok);
+    let line = |check: &Check| {
+        let remedy =
+            check.remedy.as_ref().map(|remedy| format!("\n{:22}{remedy}", "")).unwrap_or_default();
+        format!(
+            "{:<6}{:<16}{}{remedy}\n",
+            if check.ok { "ok" } else { "FAIL" },
+            check.name,
+            check.detail
+        )
+    };
+    output::report(
+        json,
+        &serde_json::json!({ "ok": ok, "checks": checks }),
+        checks.iter().map(line).collect::<String>(),
+    );
+    if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

@@ -1,0 +1,101 @@
+//! `outbox`: the queue of this worktree.
+
+use std::process::ExitCode;
+
+use super::daemon::Client;
+use super::output;
+use crate::daemon::queue::{Flushed, Listing, Selection};
+use crate::error::Result;
+use crate::outbox::{Row, State};
+use crate::{clock, text};
+
+const SOMETHING_LEFT: u8 = 5;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// List the events that are queued or were refused
+    List,
+    /// Send the queue now (exit 5 if something is left)
+    Flush,
+    /// Queue refused events again, and send them
+    Retry {
+        /// An event's id, or its start; without one, every refused event
+        ids: Vec<String>,
+        /// Every refused event
+        #[arg(long, conflicts_with = "ids")]
+        all: bool,
+    },
+    /// Delete events for good
+    Drop {
+        /// An event's id, or its start
+        #[arg(required_unless_present = "all")]
+        ids: Vec<String>,
+        /// Every refused event
+        #[arg(long, conflicts_with = "ids")]
+        all: bool,
+    },
+}
+
+pub async fn run(Args { command, json }: Args) -> Result<ExitCode> {
+    let client = Client::here().await?;
+    let flushed: Flushed = match command {
+        Command::List => {
+            list(&client.get("/v1/outbox").await?, json);
+            return Ok(ExitCode::SUCCESS);
+        }
+        Command::Drop { ids, .. } => {
+            let dropped: Vec<String> = client.post("/v1/outbox/drop", &Selection { ids }).await?;
+            let text = format!("Dropped {}.", text::count(dropped.len() as u64, "event"));
+            output::report(json, &serde_json::json!({ "dropped": dropped }), text);
+            return Ok(ExitCode::SUCCESS);
+        }
+        Command::Flush => client.post("/v1/outbox/flush", &()).await?,
+        Command::Retry { ids, .. } => client.post("/v1/outbox/retry", &Selection { ids }).await?,
+    };
+    let cause = flushed.cause.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
+    output::report(
+        json,
+        &flushed,
+        format!("{} pending, {} refused{cause}.", flushed.pending, flushed.rejected),
+    );
+    Ok(if flushed.pending > 0 { ExitCode::from(SOMETHING_LEFT) } else { ExitCode::SUCCESS })
+}
+
+fn list(listing: &Listing, json: bool) {
+    if json {
+        return output::json(listing);
+    }
+    if listing.pending.is_empty() && listing.rejected.is_empty() {
+        return output::print("The outbox is empty.");
+    }
+    let cells = |row: &Row| {
+        let state = match &row.state {
+            State::Rejected { reason } => format!("refused: {reason}"),
+            _ => "pending".to_owned(),
+        };
+        [
+            row.id().to_owned(),
+            row.envelope.event_type.clone(),
+            clock::to_seconds(row.enqueued_at),
+            state,
+        ]
+    };
+    output::table(
+        &["ID", "TYPE", "QUEUED", "STATE"],
+        listing.rejected.iter().chain(&listing.pending).map(cells),
+    );
+    if !listing.rejected.is_empty() {
+        output::print(
+            "\n`trycore outbox retry [ID]` sends refused events again; `trycore outbox drop ID` deletes one.",
+        );
+    }
+}

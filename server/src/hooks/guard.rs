@@ -1,0 +1,101 @@
+//! Gives the guards their view of a worktree. It touches neither SQLite nor the network.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use jiff::Timestamp;
+use trycore_guards::{Context, ProjectState, Source, ToolCall, Verdict, Work};
+use trycore_proto::local::Caller;
+use trycore_proto::slice::Gate;
+
+use super::Payload;
+use crate::agent::View;
+use crate::layout;
+use crate::projection::Projection;
+use crate::settings::{Mode, Overrides};
+
+/// Where a call is made, and whose settings and slice apply to it.
+pub struct Scene<'a> {
+    pub view: &'a View,
+    pub caller: &'a Caller,
+    /// The view's own worktree, or that of a task in its run.
+    pub root: &'a Path,
+    pub cwd: &'a Path,
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(view: &'a View, caller: &'a Caller, payload: &'a Payload) -> Scene<'a> {
+        Scene {
+            view,
+            caller,
+            root: view.layout.root(),
+            cwd: payload.cwd.as_deref().unwrap_or(&caller.cwd),
+        }
+    }
+
+    pub fn judge_payload(&self, payload: &Payload) -> Verdict {
+        let Some(tool) = &payload.tool_name else { return unjudged("it names no tool") };
+        match ToolCall::from_hook(tool, &payload.tool_input) {
+            Ok(call) => self.judge(&call),
+            Err(error) => unjudged(error),
+        }
+    }
+
+    pub fn judge(&self, call: &ToolCall) -> Verdict {
+        let judge = || self.with_context(|context| trycore_guards::judge(call, context));
+        catch_unwind(AssertUnwindSafe(judge)).unwrap_or_else(|_| unjudged("a guard panicked"))
+    }
+
+    pub fn with_context<T>(&self, work: impl FnOnce(&Context) -> T) -> T {
+        let view = self.view;
+        let settings = view.settings.current(&Overrides::of(self.caller));
+        let (policy, allowlist) = (view.settings.policy(), view.settings.allowlist());
+        let stale = view.staleness(&settings, Timestamp::now());
+        let home = std::env::home_dir();
+        work(&Context {
+            root: self.root,
+            cwd: self.cwd,
+            home: home.as_deref(),
+            tmpdir: self.caller.var("TMPDIR").map(Path::new),
+            policy: (*policy).as_ref().map_err(String::as_str),
+            allowlist: allowlist.as_deref().map(|parsed| parsed.as_ref().map_err(String::as_str)),
+            project: project_state(view, settings.mode),
+            stale: stale.as_deref(),
+            governed: &view.governed(),
+        })
+    }
+}
+
+pub fn unjudged(cause: impl std::fmt::Display) -> Verdict {
+    Verdict::Ask(format!("trycore could not judge this call: {cause}"))
+}
+
+fn project_state(view: &View, mode: Mode) -> ProjectState {
+    if mode != Mode::Runtime {
+        return match view.build_state().as_deref() {
+            Some(Ok(file)) => working(&file.projection, Source::StateFile),
+            Some(Err(problem)) => ProjectState::Unknown(problem.clone()),
+            None => ProjectState::Idle,
+        };
+    }
+    let projection = &view.record().projection;
+    if projection.fetched_at.is_none() && view.layout.own(layout::CREDENTIALS).exists() {
+        let why = "the hub has not been heard yet; `trycore ops status` asks it";
+        return ProjectState::Unknown(why.to_owned());
+    }
+    working(projection, Source::Hub)
+}
+
+fn working(projection: &Projection, source: Source) -> ProjectState {
+    let project = &projection.project;
+    projection.active_slice.as_ref().map_or(ProjectState::Idle, |slice| {
+        ProjectState::Working(Work {
+            phase: slice.phase(),
+            scaffold_confirmed: project.scaffold_confirmed,
+            design_source_applies: project.design_source_applies,
+            design_source_confirmed: project.design_source_confirmed,
+            fidelity_open: slice.is_open(Gate::Fidelity),
+            source,
+        })
+    })
+}

@@ -1,0 +1,94 @@
+//! What an agent CLI gives a hook, and the forms in which it takes an answer.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use trycore_guards::Verdict;
+use trycore_proto::local::{Caller, HookEvent, Reply};
+
+use crate::text;
+
+/// Past this, Claude Code shows the model a file's path and the first 2,000 characters.
+const MAX_CONTEXT_CHARS: usize = 10_000;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Payload {
+    session_id: Option<String>,
+    pub cwd: Option<PathBuf>,
+    pub transcript_path: Option<PathBuf>,
+    hook_event_name: Option<String>,
+    /// Why a session starts.
+    pub source: Option<String>,
+    pub tool_name: Option<String>,
+    pub tool_input: Value,
+    pub stop_hook_active: Option<bool>,
+    /// Set inside a subagent.
+    pub agent_id: Option<String>,
+    /// Only Codex sends it.
+    turn_id: Option<Value>,
+    pub context_window: Value,
+}
+
+impl Payload {
+    pub fn parse(bytes: &[u8]) -> serde_json::Result<Payload> {
+        serde_json::from_slice(bytes)
+    }
+
+    pub fn session_id<'a>(&'a self, caller: &'a Caller) -> &'a str {
+        self.session_id.as_deref().or(caller.var("CLAUDE_CODE_SESSION_ID")).unwrap_or("default")
+    }
+
+    /// The verdict in a form that the calling CLI obeys.
+    pub fn answer(&self, verdict: Verdict) -> Reply {
+        let deny = |reason: &str| Reply::failure(2, &text::printable(reason));
+        match verdict {
+            Verdict::Allow => Reply::default(),
+            Verdict::Deny(reason) => deny(&reason),
+            // Codex has no `ask`, and would run the tool.
+            Verdict::Ask(reason) if self.turn_id.is_some() => {
+                deny(&format!("{reason}\nThis needs the person's consent: ask them to do it."))
+            }
+            Verdict::Ask(reason) if self.hook_event_name.as_deref() == Some("BeforeTool") => {
+                let reason = text::printable(&reason);
+                Reply::out(format!(
+                    "{}\n",
+                    json!({ "decision": "ask", "reason": reason, "systemMessage": reason })
+                ))
+            }
+            Verdict::Ask(reason) => Reply::ask(&text::printable(&reason)),
+        }
+    }
+}
+
+/// What a hook that blocks nothing has to say, and to whom.
+#[derive(Debug, Default)]
+pub struct Say {
+    pub agent: Vec<String>,
+    pub person: Vec<String>,
+}
+
+impl Say {
+    pub fn into_reply(self, event: HookEvent) -> Reply {
+        let join =
+            |lines: &[String]| text::cut(&text::printable(&lines.join("\n")), MAX_CONTEXT_CHARS);
+        let mut output = serde_json::Map::new();
+        if !self.agent.is_empty() {
+            let specific =
+                json!({ "hookEventName": event, "additionalContext": join(&self.agent) });
+            output.insert("hookSpecificOutput".to_owned(), specific);
+        }
+        if !self.person.is_empty() {
+            output.insert(
+                "systemMessage".to_owned(),
+                format!("trycore: {}", join(&self.person)).into(),
+            );
+        }
+        if output.is_empty() {
+            Reply::default()
+        } else {
+            Reply::out(format!("{}\n", Value::Object(output)))
+        }
+    }
+}

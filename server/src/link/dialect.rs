@@ -1,0 +1,159 @@
+//! Reads a hub's account of an agent's work, in any of the forms that hubs have used.
+
+use serde_json::Value;
+
+use crate::loose::{first, first_text, items, text};
+use crate::projection::{Checkpoint, Context, Lease, Nudge, Project, Projection, Slice, Wiring};
+
+/// The reply of `GET /agent/context`. None if it is no such thing.
+pub fn projection(reply: &Value) -> Option<Projection> {
+    reply.is_object().then(|| Projection {
+        fetched_at: None,
+        source: Some("agent_context".to_owned()),
+        project: project(first(reply, &["/project", "/project_facts"]), reply),
+        active_slice: slice(first(reply, &["/active_slice", "/slice"])),
+        nudges: nudges(&reply["nudges"]),
+        context: Context {
+            manifest_hash: first_text(reply, &["/context/manifest_hash", "/manifest_hash"]),
+            version: first(reply, &["/context/version", "/context_version"]).clone(),
+            graph_version: first(reply, &["/context/graph_version", "/graph_version"]).as_i64(),
+        },
+        lease: lease(reply),
+    })
+}
+
+pub fn project(facts: &Value, root: &Value) -> Project {
+    let is_true = |places: &[&str]| *first(facts, places) == Value::Bool(true);
+    let named = |key: &str| text(&facts[key]).or_else(|| text(&root[key]));
+    Project {
+        scaffold_confirmed: is_true(&["/scaffold_confirmed", "/scaffold/confirmed"]),
+        design_source_applies: is_true(&["/design_source_applies", "/design_source/applies"]),
+        design_source_confirmed: is_true(&["/design_source_confirmed", "/design_source/confirmed"]),
+        project_kind: named("project_kind"),
+        harness_phase: named("harness_phase"),
+        foundation_done: is_true(&["/foundation_done", "/foundation/done", "/foundation"]),
+    }
+}
+
+pub fn lease(reply: &Value) -> Lease {
+    Lease {
+        expires_at: first_text(reply, &["/lease/expires_at", "/lease_expires_at", "/expires_at"]),
+        ttl_s: first(reply, &["/lease/ttl_s", "/lease_ttl_s", "/ttl_s"]).as_number().cloned(),
+    }
+}
+
+/// A slice in a context, a claim or the harness's state file. None without an id or an epic.
+pub fn slice(slice: &Value) -> Option<Slice> {
+    let slice_id = first_text(slice, &["/slice_id", "/id"]);
+    let epic_code = first_text(slice, &["/epic_code", "/epica"]);
+    slice_id.as_ref().or(epic_code.as_ref())?;
+    let gates = slice["gates"].as_object().into_iter().flatten();
+    let is_pending = |sub_slice: &&Value| sub_slice["status"] != "done";
+    Some(Slice {
+        slice_id: slice_id.unwrap_or_default(),
+        epic_code: epic_code.unwrap_or_default(),
+        epic_title: first_text(slice, &["/epic_title", "/titulo"]),
+        hus: names(items(first(slice, &["/stories", "/hus"])), &["/code", "/id"]),
+        phase: text(&slice["phase"]),
+        gates: gates.map(|(name, state)| (name.clone(), state.as_bool())).collect(),
+        branch: first_text(slice, &["/branch", "/branch_base"]),
+        openspec_change: text(&slice["openspec_change"]),
+        docs_ref: text(&slice["docs_ref"]),
+        files_scope: match &slice["files_scope"] {
+            Value::Array(globs) => names(globs, &[]),
+            one => text(one).into_iter().collect(),
+        },
+        checkpoint: checkpoint(&slice["checkpoint"]),
+        wiring_failing: failing(first(slice, &["/wiring_checklist", "/wiring", "/wiring_failing"])),
+        sub_slices_pending: names(
+            items(&slice["sub_slices"]).iter().filter(is_pending),
+            &["/id", "/sub_slice_id"],
+        ),
+        resume_hint: first_text(slice, &["/resume_hint", "/session_continuity/resume_hint"]),
+        resolution: text(&slice["resolution"]["decision"]).map(|decision| {
+            match text(&slice["resolution"]["note"]) {
+                Some(note) => format!("{decision}: {note}"),
+                None => decision,
+            }
+        }),
+    })
+}
+
+/// Each element itself if it is text, or else its name at one of `places`.
+fn names<'a>(elements: impl IntoIterator<Item = &'a Value>, places: &[&str]) -> Vec<String> {
+    elements
+        .into_iter()
+        .filter_map(|item| text(item).or_else(|| first_text(item, places)))
+        .collect()
+}
+
+fn checkpoint(checkpoint: &Value) -> Option<Checkpoint> {
+    let commit_sha = text(&checkpoint["commit_sha"]).unwrap_or_default();
+    Some(Checkpoint { branch: text(&checkpoint["branch"])?, commit_sha })
+}
+
+fn failing(checklist: &Value) -> Vec<Wiring> {
+    let is_failing = |item: &&Value| item["status"].is_null() || item["status"] == "failing";
+    let read = |item: &Value| {
+        let item_id = text(item).or_else(|| first_text(item, &["/item_id", "/id"]))?;
+        Some(Wiring { item_id, kind: text(&item["kind"]) })
+    };
+    items(checklist).iter().filter(is_failing).filter_map(read).collect()
+}
+
+fn nudges(nudges: &Value) -> Vec<Nudge> {
+    if let Value::Array(list) = nudges {
+        let read = |item: &Value| {
+            let kind = first_text(item, &["/kind", "/type"]).unwrap_or_else(|| "info".to_owned());
+            let message = text(item).or_else(|| first_text(item, &["/message", "/text"]))?;
+            Some(Nudge { kind, message })
+        };
+        return list.iter().filter_map(read).collect();
+    }
+    let field = |item: &Value, key: &str| text(&item[key]).unwrap_or_default();
+    let open_gates = items(&nudges["gates_abiertos"]).iter().map(|item| {
+        let message =
+            format!("{} has the gate {} open", field(item, "epic_code"), field(item, "gate"));
+        Nudge { kind: "gate_open".to_owned(), message }
+    });
+    let unclaimed = items(&nudges["epicas_aprobadas_sin_reclamar"]).iter().map(|item| {
+        let message =
+            format!("{} is unclaimed: {}", field(item, "epic_code"), field(item, "title"));
+        Nudge { kind: "epic_unclaimed".to_owned(), message }
+    });
+    let unreleased = names(items(&nudges["epicas_sin_release"]), &["/epic_code"]);
+    (Nudge::reflect(items(&nudges["slices_sin_reflexion"]).len()).into_iter())
+        .chain(Nudge::release(unreleased))
+        .chain(open_gates)
+        .chain(unclaimed)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn old_and_new_hubs_give_the_same_projection() {
+        let old = json!({
+            "project": {"scaffold": {"confirmed": true}, "foundation": {"done": true}},
+            "slice": {"id": "s1", "epica": "EP-1", "hus": ["HU-1"], "branch": "feature/a",
+                      "wiring": [{"id": "w1"}, {"id": "w2", "status": "passing"}]},
+            "context": {"manifest_hash": "m1"},
+            "lease": {"ttl_s": 60},
+        });
+        let new = json!({
+            "project_facts": {"scaffold_confirmed": true, "foundation": true},
+            "active_slice": {"slice_id": "s1", "epic_code": "EP-1", "stories": [{"code": "HU-1"}],
+                             "branch_base": "feature/a", "wiring_failing": ["w1"]},
+            "manifest_hash": "m1",
+            "lease_ttl_s": 60,
+        });
+        let read = projection(&old).unwrap();
+        assert_eq!(Some(&read), projection(&new).as_ref());
+        assert!(read.project.foundation_done);
+        assert_eq!(read.active_slice.unwrap().wiring_failing[0].item_id, "w1");
+    }
+}

@@ -1,0 +1,212 @@
+//! Turns each act into its events.
+
+use serde_json::{Value, json};
+use trycore_proto::event::{Event, MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, Verdict, WiringStatus};
+use trycore_proto::slice::{Gate, Phase};
+
+use super::args::{Act, Evidence, Fact, Outcome, Text, Wiring};
+use super::{Code, Done, Invocation, Stop, git};
+use crate::harness;
+use crate::settings::Mode;
+
+impl Invocation {
+    pub(super) async fn act(&mut self, act: Act) -> Done {
+        if let Some(done) = self.already_stored().await? {
+            return done;
+        }
+        match act {
+            Act::Gate { gate, result, evidence } => self.gate(gate, result, &evidence).await,
+            Act::Phase { to } => self.phase(to).await,
+            Act::Wiring(wiring) => self.wiring(wiring).await,
+            Act::Progress(note) => {
+                let note = self.required_text(&note)?;
+                self.record_work(Event::ProgressNoted { note }).await.map(|()| "Noted.".to_owned())
+            }
+            Act::Checkpoint { note, note_file } => {
+                self.checkpoint(self.text(note.as_ref(), note_file.as_ref(), MAX_SUMMARY_CHARS)?)
+                    .await
+            }
+            Act::Submit(_) => self.submit().await,
+            Act::Archive { epic, .. } => self.archive(epic).await,
+            Act::Escalate { reason, gate } => {
+                self.escalate(&self.required_text(&reason)?, gate.as_deref()).await
+            }
+            Act::Fact(fact) => self.fact(fact).await,
+        }
+    }
+
+    pub(super) fn evidence(&self, given: &Evidence) -> Result<String, Stop> {
+        self.text(given.evidence.as_ref(), given.evidence_file.as_ref(), MAX_TEXT_CHARS)
+    }
+
+    fn required_text(&self, given: &Text) -> Result<String, Stop> {
+        let text = self.text(given.text.as_ref(), given.file.as_ref(), MAX_TEXT_CHARS)?;
+        if text.trim().is_empty() {
+            Err(Code::Usage.because("the text is empty"))
+        } else {
+            Ok(text)
+        }
+    }
+
+    async fn gate(&mut self, gate: Gate, result: Outcome, evidence: &Evidence) -> Done {
+        let evidence = self.evidence(evidence)?;
+        self.prepare_for_hub().await?;
+        let verdict = match result {
+            Outcome::Pass => Verdict::Pass,
+            Outcome::Fail => Verdict::Fail,
+            Outcome::Na => {
+                self.agent.remember(|record| record.mark_not_applicable(gate));
+                return Ok(format!("Gate {gate} does not apply. The hub is not told."));
+            }
+        };
+        // Hubs want a cause for reopening a gate that had passed.
+        let at_hub = self.situation().hub.active_slice.clone();
+        let had_passed =
+            at_hub.is_some_and(|slice| slice.gates.get::<str>(gate.into()) == Some(&Some(true)));
+        let cause = (had_passed && verdict == Verdict::Fail && !evidence.is_empty())
+            .then(|| evidence.clone());
+        let event = Event::GateVerdict { gate, verdict, evidence, cause, details_ref: None };
+        match self.mode() {
+            Mode::Runtime => self.send(event, &self.slice()?).await?,
+            _ => self.mirror(vec![event], None).await,
+        }
+        Ok(format!("Gate {gate}: {result}."))
+    }
+
+    async fn phase(&mut self, to: Phase) -> Done {
+        self.prepare_for_hub().await?;
+        self.try_refresh().await;
+        let slice = self.slice()?;
+        if self.mode() == Mode::Dual {
+            self.mirror_phases(slice.epic_code, to).await;
+        } else if slice.phase() >= to {
+            return Ok(format!("{} is already in phase {}.", slice.epic_code, slice.phase_name()));
+        } else {
+            self.queue(steps(slice.phase(), to), Some(&slice)).await?;
+        }
+        Ok(format!("Phase: {to}."))
+    }
+
+    async fn wiring(&mut self, wiring: Wiring) -> Done {
+        let (event, done) = match wiring {
+            Wiring::Seed { file } => {
+                let invalid = |cause: &dyn std::fmt::Display| {
+                    let example = r#"[{"item_id": "login-works", "kind": "hu_ac", "ref": "HU-1"}]"#;
+                    Code::Refused.because(format!("{file} {cause}. It should be like {example}"))
+                };
+                let list: Value = serde_json::from_str(self.file(&file)?)
+                    .map_err(|error| invalid(&format!("is not JSON: {error}")))?;
+                let items = harness::wiring_items(&list);
+                if items.is_empty() {
+                    return Err(invalid(&"has no item with an id"));
+                }
+                let done = format!(
+                    "The checklist has {}, all failing.",
+                    crate::text::count(items.len() as u64, "item")
+                );
+                (Event::WiringChecklistSeeded { items }, done)
+            }
+            Wiring::Update { id, status, kind, reference, evidence } => {
+                let evidence = self.evidence(&evidence)?;
+                if status == WiringStatus::Passing && evidence.trim().is_empty() {
+                    self.notes.push(
+                        "`passing` without --evidence does not count; say what was run".to_owned(),
+                    );
+                }
+                let (kind, reference) = (kind.unwrap_or_default(), reference.unwrap_or_default());
+                let done = format!("{id} is {status}.");
+                (Event::WiringItemUpdated { item_id: id, status, kind, reference, evidence }, done)
+            }
+        };
+        self.record_work(event).await.map(|()| done)
+    }
+
+    async fn checkpoint(&mut self, summary: String) -> Done {
+        let head = git::head(&self.agent.layout().worktree).await;
+        let checkpoint = head.map(|(branch, commit_sha)| {
+            let done = format!("Checkpoint: {branch} at {commit_sha}.");
+            (Event::CheckpointRecorded { branch, commit_sha, summary }, done)
+        });
+        if self.mode() != Mode::Runtime {
+            let (event, done) = checkpoint?;
+            return self.record_work(event).await.map(|()| done);
+        }
+        self.prepare_for_hub().await?;
+        // The former holder's checkpoint is still worth having.
+        let slice = self.slice().or_else(|stop| self.situation().lost.ok_or(stop))?;
+        let (event, done) = checkpoint?;
+        self.send(event, &slice).await.map(|()| done)
+    }
+
+    async fn submit(&mut self) -> Done {
+        self.prepare_for_hub().await?;
+        if self.mode() == Mode::Dual {
+            return Ok("In dual mode a submit is not sent: build-state.json decides.".to_owned());
+        }
+        let slice = self.slice()?;
+        self.send(Event::SliceSubmitted {}, &slice).await?;
+        Ok(format!("{} is submitted. Close it with `trycore ops archive`.", slice.epic_code))
+    }
+
+    async fn archive(&mut self, epic: Option<String>) -> Done {
+        self.prepare_for_hub().await?;
+        if self.mode() == Mode::Dual {
+            // The skill may have moved the slice to the history already.
+            let situation = self.situation();
+            let active = situation.slice().map(|slice| slice.epic_code.clone());
+            if let Some(epic) =
+                epic.or(active).or(situation.file.and_then(|file| file.last_archived))
+            {
+                self.mirror_phases(epic, Phase::Pr).await;
+            }
+            return Ok(
+                "In dual mode only the phases are mirrored: build-state.json archives the slice."
+                    .to_owned(),
+            );
+        }
+        let slice = self.slice()?;
+        let mut events = steps(slice.phase(), Phase::Pr);
+        events.push(Event::SliceArchived {});
+        self.queue(events, Some(&slice)).await?;
+        Ok(format!("{} is archived. `trycore ops claim` takes the next slice.", slice.epic_code))
+    }
+
+    async fn escalate(&mut self, reason: &str, gate: Option<&str>) -> Done {
+        self.prepare_for_hub().await?;
+        if self.mode() == Mode::Dual {
+            return Ok(
+                "In dual mode an escalation is not sent. Tell the person yourself.".to_owned()
+            );
+        }
+        let slice = self.slice()?;
+        let cause = harness::escalation_cause(gate, Some(slice.phase_name()), reason);
+        self.queue(vec![Event::SliceEscalated { cause }], Some(&slice)).await?;
+        Ok(format!("{} is escalated to a person.", slice.epic_code))
+    }
+
+    async fn fact(&mut self, fact: Fact) -> Done {
+        self.prepare_for_hub().await?;
+        let for_a_person = |name: &str| {
+            Code::Refused.because(format!(
+                "only a person confirms that. Ask them to run `trycore hub fact {name} true`."
+            ))
+        };
+        let (fact, value) = match fact {
+            Fact::ProjectKind { kind, .. } => ("project_kind", json!(kind)),
+            Fact::HarnessPhase { phase } => ("harness_phase", json!(phase)),
+            Fact::Foundation { required, .. } => ("foundation", json!(required)),
+            Fact::DesignSourceApplies { applies } => ("design_source_applies", json!(applies)),
+            Fact::ScaffoldConfirmed(_) => return Err(for_a_person("scaffold_confirmed")),
+            Fact::DesignSource(_) => return Err(for_a_person("design_source_confirmed")),
+        };
+        let done = format!("{fact} is {value}.");
+        let event =
+            Event::ProjectFactUpdated { fact: fact.to_owned(), value, source: "AGENT".to_owned() };
+        self.queue(vec![event], None).await.map(|()| done)
+    }
+}
+
+/// Hubs take one phase at a time.
+pub fn steps(from: Phase, to: Phase) -> Vec<Event> {
+    from.steps_to(to).map(|to| Event::PhaseAdvanced { to }).collect()
+}

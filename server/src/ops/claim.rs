@@ -1,0 +1,107 @@
+//! `claim`.
+
+use super::{Code, Done, Invocation, Stop, next_step};
+use crate::agent::{ClaimError, Claimed};
+use crate::files;
+use crate::link::Fault;
+use crate::link::claim::Conflict;
+use crate::outbox::Setback;
+use crate::projection::Slice;
+use crate::settings::Mode;
+use crate::text::labelled;
+
+impl Invocation {
+    pub(super) async fn claim(&mut self, names_an_epic: bool) -> Done {
+        if names_an_epic {
+            return Err(Code::Usage.because(
+                "the hub chooses the slice, so `claim` takes no --epic. To carry a slice over from \
+                 the state file, finish it in dual mode, cut over, and claim what comes.",
+            ));
+        }
+        if self.mode() == Mode::Dual {
+            return Err(Code::WrongMode.because(
+                "DUAL_NO_CLAIM: in dual mode build-state.json decides. Open the slice there.",
+            ));
+        }
+        self.prepare_for_hub().await?;
+        match self.agent.claim(&mut self.notes).await.map_err(explain)? {
+            Claimed::Slice(slice) => Ok(self.describe(&slice)),
+            Claimed::Other(work) => {
+                Ok(self.report(&work, format!("The hub offers work that is not a slice:\n{}", files::pretty(&work))))
+            }
+            Claimed::Nothing => Err(Code::NoWork.because(
+                "NO_WORK: the hub has no slice for this agent now. A person adds one with `trycore hub epic add`.",
+            )),
+        }
+    }
+
+    fn describe(&self, slice: &Slice) -> String {
+        let list = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
+        let lease = self.situation().hub.lease.clone();
+        let checkout = self.checkout(slice);
+        let mut text = labelled([
+            ("slice", Some(format!("{} {}", slice.slice_id, slice.name()))),
+            ("fase", Some(slice.phase_name().to_owned())),
+            ("gates abiertos", Some(slice.open_gates().join(", "))),
+            ("rama base", slice.branch.clone()),
+            ("change", slice.openspec_change.clone()),
+            ("docs", slice.docs_ref.clone()),
+            ("historias", list(&slice.hus)),
+            ("scope", list(&slice.files_scope)),
+            ("resolution", slice.resolution.clone()),
+            ("lease", lease.expires_at.as_ref().map(|until| format!("until {until}"))),
+        ]);
+        if let Some(checkpoint) = &slice.checkpoint {
+            text += &format!(
+                "CHECKPOINT: {} at {}. Resume from there.\n",
+                checkpoint.branch, checkpoint.commit_sha
+            );
+        }
+        text.extend(checkout.switch().map(|command| format!("Work on its branch: {command}\n")));
+        text += "Then run `trycore ops next-step`.";
+        let next_step::Checkout { work_branch, .. } = checkout;
+        self.report(
+            &serde_json::json!({ "slice": slice, "lease": lease, "branch": work_branch }),
+            text,
+        )
+    }
+}
+
+fn explain(error: ClaimError) -> Stop {
+    match error {
+        ClaimError::Queued(setback) => Code::Offline.because(format!(
+            "nothing was claimed, because earlier acts are still queued: {}. Try again later.",
+            setback.cause()
+        )),
+        ClaimError::Conflict(Conflict::Drift, reason) => Code::NoWork.because(format!(
+            "the governed files still differ from the hub's after a sync: {reason}. See `trycore doctor`."
+        )),
+        ClaimError::Conflict(Conflict::Contention, reason) => {
+            Code::NoWork.because(format!("other agents were quicker, twice: {reason}. Try again."))
+        }
+        ClaimError::Conflict(Conflict::StaleGraph, reason) => {
+            Code::Refused.because(format!("the epic graph changed twice meanwhile: {reason}. Try again."))
+        }
+        ClaimError::Conflict(Conflict::ContextUnresolvable, reason) => {
+            Code::Refused.because(format!("the hub has no context for the work: {reason}. A person must publish it."))
+        }
+        ClaimError::Conflict(Conflict::CrossProject, reason) => Code::Refused.because(format!(
+            "the work is another agent's or another project's: {reason}. Check this worktree's token."
+        )),
+        ClaimError::Fault(fault) => unqueued("nothing was claimed", &fault, &[409, 422]),
+    }
+}
+
+/// The end of a request that is never queued. `refusals` are the statuses that trying again cannot mend.
+pub fn unqueued(consequence: &str, fault: &Fault, refusals: &[u16]) -> Stop {
+    match fault {
+        Fault::Setback(Setback::Unauthorized { .. }) => Code::Refused.because(format!(
+            "{consequence}: {fault}. Pipe a new token into `trycore ops register --force`."
+        )),
+        Fault::Refused(refusal) if refusals.contains(&refusal.status) => {
+            Code::Refused.because(format!("{consequence}: the hub refused: {fault}"))
+        }
+        _ => Code::Offline
+            .because(format!("{consequence}: {fault}. This is not queued: try again later.")),
+    }
+}

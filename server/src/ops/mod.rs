@@ -1,0 +1,260 @@
+//! `trycore ops`: the harness's commands, with its exit codes.
+
+mod acts;
+mod args;
+mod claim;
+mod git;
+mod next_step;
+mod recording;
+mod register;
+mod requests;
+mod status;
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::error::ErrorKind;
+use serde::Serialize;
+use trycore_proto::local::{Caller, OpsRequest, Reply};
+
+pub use self::args::is_served;
+use self::args::{Line, Op};
+use crate::agent::{Agent, Situation};
+use crate::daemon::Daemon;
+use crate::error::Error;
+use crate::platform::Process;
+use crate::settings::{Mode, Settings};
+use crate::{files, text};
+
+/// How long an op may take. The shim waits a little longer.
+pub const PATIENCE: Duration = Duration::from_secs(40);
+/// How long an op waits for a refresh that it can do without.
+const REFRESH_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Skills branch on these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Code {
+    Failed = 1,
+    Usage = 2,
+    WrongMode = 3,
+    NoSlice = 4,
+    Offline = 5,
+    Refused = 6,
+    NoWork = 7,
+    InheritedIdentity = 9,
+}
+
+/// Why an op did not end in exit 0.
+#[derive(Debug)]
+struct Stop {
+    code: Code,
+    message: String,
+}
+
+/// The text for stdout.
+type Done = Result<String, Stop>;
+
+/// One op in progress.
+struct Invocation {
+    daemon: Arc<Daemon>,
+    agent: Arc<Agent>,
+    caller: Caller,
+    request: OpsRequest,
+    settings: Settings,
+    json: bool,
+    /// Warnings, for stderr.
+    notes: Vec<String>,
+}
+
+/// Runs an op to its end, even if the caller goes away.
+pub async fn run(daemon: &Arc<Daemon>, caller: Caller, request: OpsRequest) -> Reply {
+    let (line, ignored) = match parse(&request.args) {
+        Ok(parsed) => parsed,
+        Err(reply) => return reply,
+    };
+    let agent = match daemon.loaded_agent(&caller).await {
+        Ok(agent) => agent,
+        Err(error) => return Stop::from(error).into_reply(),
+    };
+    let invocation = Invocation {
+        settings: agent.settings_for(&caller),
+        notes: ignored
+            .iter()
+            .map(|flag| format!("{flag} is not a flag of this command, and is ignored"))
+            .collect(),
+        daemon: daemon.clone(),
+        json: line.json,
+        agent,
+        caller,
+        request,
+    };
+    let unknown = "the op did not finish, and its outcome is unknown. See `trycore outbox list` before repeating it";
+    let reply = daemon.errand(PATIENCE, invocation.reply(line.op)).await;
+    reply.unwrap_or_else(|| Code::Failed.because(unknown).into_reply())
+}
+
+/// The reply to a command line that is wrong whatever the state of the repository.
+pub fn usage_error(args: &[String]) -> Option<Reply> {
+    parse(args).err()
+}
+
+pub fn refuse_in_task() -> Reply {
+    Code::Refused
+        .because("this worktree is a task of a run, which reports to the hub itself")
+        .into_reply()
+}
+
+fn parse(args: &[String]) -> Result<(Line, Vec<String>), Reply> {
+    let (line, ignored) = args::parse(args);
+    line.map(|line| (line, ignored)).map_err(|error| {
+        let is_given = error
+            .get(clap::error::ContextKind::InvalidValue)
+            .is_some_and(|v| !v.to_string().is_empty());
+        let is_bad_value = is_given
+            && matches!(error.kind(), ErrorKind::InvalidValue | ErrorKind::ValueValidation);
+        let code = if is_bad_value { Code::Refused } else { Code::Usage };
+        let message = text::printable(&error.to_string());
+        match error.kind() {
+            ErrorKind::DisplayHelp => Reply { code: code as u8, ..Reply::out(message) },
+            _ => Reply::failure(code as u8, message.trim_end()),
+        }
+    })
+}
+
+impl Invocation {
+    async fn reply(mut self, op: Op) -> Reply {
+        let mut reply = match self.perform(op).await {
+            Ok(stdout) => Reply::out(text::printable(stdout.trim_end()) + "\n"),
+            Err(stop) => stop.into_reply(),
+        };
+        let notes: String = self.notes.iter().map(|note| format!("trycore: {note}\n")).collect();
+        reply.stderr.insert_str(0, &text::printable(&notes));
+        reply
+    }
+
+    async fn perform(&mut self, op: Op) -> Done {
+        self.attend(matches!(op, Op::Claim { .. })).await;
+        self.notes.extend(self.settings.problem.clone());
+        match op {
+            Op::Mode => Ok(self.report(&serde_json::json!({ "mode": self.mode() }), self.mode())),
+            Op::Claim { epic } => self.claim(epic.is_some()).await,
+            Op::NextStep => self.next_step(),
+            Op::Status { no_refresh } => self.status(!no_refresh).await,
+            Op::Act(act) => self.act(act).await,
+            Op::ProposeAsset { type_key, path, content_file } => {
+                self.propose_asset(&type_key, &path, &content_file).await
+            }
+            Op::Sync { .. } => Ok(self.sync().await),
+            Op::Register { runtime_url, force, runtime_token } => {
+                self.register(runtime_url, force, runtime_token.is_some()).await
+            }
+            Op::Release(release) => self.release(release).await,
+        }
+    }
+
+    /// An op of an agent's session keeps that session alive. A claim typed in a plain terminal
+    /// belongs to that terminal.
+    async fn attend(&self, is_claim: bool) {
+        let caller = &self.caller;
+        let terminal =
+            caller.terminal_pid.into_iter().chain(caller.parent_pid).filter(|_| is_claim);
+        let (kind, process) = match caller.var("CLAUDE_PID").and_then(|pid| pid.parse().ok()) {
+            Some(pid) => ("process", Process::find(pid)),
+            None => ("terminal", terminal.into_iter().find_map(Process::find)),
+        };
+        if let Some(process) = process {
+            let named = caller.var("CLAUDE_CODE_SESSION_ID").map(str::to_owned);
+            self.agent
+                .attend(&named.unwrap_or_else(|| format!("{kind}-{}", process.pid)), Some(process))
+                .await;
+        }
+    }
+
+    fn mode(&self) -> Mode {
+        self.settings.mode
+    }
+
+    fn situation(&self) -> Situation {
+        self.agent.situation(self.settings.clone())
+    }
+
+    fn report(&self, json: &impl Serialize, text: impl Display) -> String {
+        if self.json { files::pretty(json) } else { text.to_string() }
+    }
+
+    /// What every op that reaches for the hub does first.
+    async fn prepare_for_hub(&self) -> Result<(), Stop> {
+        if self.mode() == Mode::Legacy {
+            return Err(Code::WrongMode.because(
+                "LEGACY: this repository has no hub. Edit .claude/state/build-state.json instead.",
+            ));
+        }
+        if self.agent.lacks_own_identity() {
+            return Err(Code::InheritedIdentity.because(
+                "this worktree has no token, and never acts as the main clone's agent. Pipe a token \
+                 of its own into `trycore ops register`.",
+            ));
+        }
+        self.agent.follow(&self.caller);
+        self.agent.provision().await?;
+        Ok(self.agent.adopt_old_outbox().await.map(drop)?)
+    }
+
+    /// Refreshes the projection if the hub is quick about it.
+    async fn try_refresh(&self) {
+        let agent = self.agent.clone();
+        self.daemon.errand(REFRESH_PATIENCE, async move { agent.refresh().await }).await;
+    }
+
+    /// The content of a file that the command line names.
+    fn file(&self, name: &str) -> Result<&str, Stop> {
+        match self.request.files.get(name) {
+            Some(Ok(content)) => Ok(content),
+            Some(Err(cause)) => Err(Code::Usage.because(format!("cannot read {name}: {cause}"))),
+            None => Err(Code::Usage.because(format!("cannot read {name}"))),
+        }
+    }
+
+    /// Text that is given inline or in a file, cut to the hub's `limit`.
+    fn text(
+        &self,
+        inline: Option<&String>,
+        file: Option<&String>,
+        limit: usize,
+    ) -> Result<String, Stop> {
+        let whole = match file {
+            Some(name) => self.file(name)?.replace("\r\n", "\n").trim_end().to_owned(),
+            None => inline.cloned().unwrap_or_default(),
+        };
+        // PostgreSQL, behind most hubs, stores no NUL.
+        Ok(text::cut(&whole.replace('\0', ""), limit))
+    }
+}
+
+impl Code {
+    fn because(self, message: impl Display) -> Stop {
+        Stop { code: self, message: message.to_string() }
+    }
+}
+
+impl Stop {
+    fn into_reply(self) -> Reply {
+        let (code, message) = (self.code as u8, text::printable(&self.message));
+        // These open with a literal that skills look for on stdout.
+        let has_literal = ["LEGACY:", "DUAL_NO_CLAIM:", "NO_WORK:"]
+            .iter()
+            .any(|literal| message.starts_with(literal));
+        if has_literal {
+            Reply { code, ..Reply::out(message + "\n") }
+        } else {
+            Reply::failure(code, &format!("trycore: {message}"))
+        }
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Stop {
+        Code::Failed.because(format!("not stored: {error}"))
+    }
+}

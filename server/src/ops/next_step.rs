@@ -1,0 +1,155 @@
+//! `next-step`: the one thing to do now, with the commands that do it.
+
+use strum::VariantArray;
+use trycore_proto::slice::{Gate, Phase};
+
+use super::{Done, Invocation, git};
+use crate::projection::Slice;
+use crate::settings::Mode;
+use crate::text::shell_word;
+
+/// How the checkout stands to the slice.
+pub struct Checkout {
+    pub work_branch: String,
+    is_on_it: bool,
+    /// Whether it has been created, here or by an earlier holder.
+    exists: bool,
+    remote: Option<String>,
+}
+
+impl Invocation {
+    pub(super) fn next_step(&self) -> Done {
+        let slice = self.slice()?;
+        let situation = self.situation();
+        let checkout = self.checkout(&slice);
+        let mut lines = Vec::new();
+        lines.extend(slice.resume_hint.as_ref().map(|hint| format!("resume_hint: {hint}")));
+        lines.push(step(&slice, &checkout, self.mode()));
+        if !situation.is_paused() && self.mode() == Mode::Runtime {
+            lines.extend(
+                checkout
+                    .switch()
+                    .map(|command| format!("Before any edit, go to the slice's branch: {command}")),
+            );
+        }
+        lines.extend(situation.warnings().iter().map(|warning| format!("Warning: {warning}")));
+        let text = lines.join("\n");
+        let json =
+            serde_json::json!({ "step": text, "branch": checkout.work_branch, "slice": slice });
+        Ok(self.report(&json, &text))
+    }
+
+    pub(super) fn checkout(&self, slice: &Slice) -> Checkout {
+        let worktree = &self.agent.layout().worktree;
+        let work_branch = work_branch(slice, &self.agent.view.settings.branch_prefixes());
+        Checkout {
+            is_on_it: worktree.branch().as_ref() == Some(&work_branch),
+            exists: slice.checkpoint.as_ref().is_some_and(|at| at.branch == work_branch)
+                || git::has_branch(worktree, &work_branch),
+            remote: git::remote(worktree),
+            work_branch,
+        }
+    }
+}
+
+impl Checkout {
+    /// The command that leads to the work branch, unless we are on it.
+    pub fn switch(&self) -> Option<String> {
+        let create = if self.exists { "" } else { "-c " };
+        (!self.is_on_it).then(|| format!("git switch {create}{}", shell_word(&self.work_branch)))
+    }
+}
+
+/// A branch that the git-flow guard accepts. Some hubs name the branch to work on, and others the
+/// one to start from.
+fn work_branch(slice: &Slice, prefixes: &[String]) -> String {
+    let is_accepted =
+        |branch: &&String| prefixes.iter().any(|prefix| branch.starts_with(&format!("{prefix}/")));
+    let named = slice.checkpoint.iter().map(|checkpoint| &checkpoint.branch).chain(&slice.branch);
+    if let Some(branch) = named.into_iter().find(is_accepted) {
+        return branch.clone();
+    }
+    let title = format!("{} {}", slice.epic_code, slice.epic_title.as_deref().unwrap_or_default())
+        .to_lowercase();
+    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    format!(
+        "{}/{}",
+        prefixes.first().map_or("feature", String::as_str),
+        words.take(8).collect::<Vec<_>>().join("-")
+    )
+}
+
+fn step(slice: &Slice, checkout: &Checkout, mode: Mode) -> String {
+    if let Some(item) = slice.wiring_failing.first() {
+        let id = shell_word(&item.item_id);
+        return format!(
+            "Wire {item}: make it work end to end and run it. Then:\n  \
+             trycore ops wiring update {id} passing --evidence \"<what you ran, what it showed>\""
+        );
+    }
+    if let Some(sub_slice) = slice.sub_slices_pending.first() {
+        return format!("Build the sub-slice {sub_slice}.");
+    }
+    match Gate::VARIANTS.iter().find(|gate| slice.is_open(**gate)) {
+        Some(gate) => close(*gate, slice.phase(), mode),
+        None => finish(checkout, mode),
+    }
+}
+
+fn close(gate: Gate, current: Phase, mode: Mode) -> String {
+    let mut text = format!("Close the gate {gate} (phase {}): {}.", gate.phase(), meaning(gate));
+    if mode != Mode::Runtime {
+        text +=
+            &format!("\n  Set active_slice.gates.{gate} to true in .claude/state/build-state.json");
+    }
+    if mode == Mode::Legacy {
+        return text;
+    }
+    let first = if gate == Gate::Tdd { Phase::Red } else { gate.phase() };
+    for phase in current.steps_to(gate.phase()).filter(|phase| *phase >= first) {
+        let remark = match phase {
+            Phase::Red => "       # then write a test, and see it fail",
+            Phase::Green => "     # then make it pass",
+            Phase::Refactor => "  # then tidy up, and commit",
+            _ => "",
+        };
+        text += &format!("\n  trycore ops phase {phase}{remark}");
+    }
+    text + &format!(
+        "\n  trycore ops gate {gate} pass --evidence \"<what you checked, what it showed>\""
+    )
+}
+
+fn meaning(gate: Gate) -> &'static str {
+    match gate {
+        Gate::Dor => "the goal, its acceptance criteria and its scope are clear enough to start",
+        Gate::CoherenceLink => "the planned change covers each story of the epic, and nothing else",
+        Gate::Tdd => "a test failed first, and now it and the whole suite pass",
+        Gate::JourneySmoke => "the user's path works in the running program",
+        Gate::Fidelity => "the interface matches the design source",
+        Gate::Api => "the API behaves as its contract says, errors included",
+        Gate::Data => "migrations apply, and existing data survives them",
+        Gate::WiringVerified => {
+            "each acceptance scenario and each link between layers was seen working"
+        }
+        Gate::Dod => "tests and linters pass, the docs are current, and all is committed",
+    }
+}
+
+fn finish(checkout: &Checkout, mode: Mode) -> String {
+    let branch = shell_word(&checkout.work_branch);
+    let hand_in = match &checkout.remote {
+        Some(remote) => format!(
+            "Push with `git push -u {} {branch}` and open a pull request.",
+            shell_word(remote)
+        ),
+        None => format!("There is no remote, so tell the person that {branch} is ready to merge."),
+    };
+    let record = match mode {
+        Mode::Runtime => {
+            "Then:\n  trycore ops checkpoint\n  trycore ops submit\n  trycore ops archive"
+        }
+        _ => "Then archive the slice in .claude/state/build-state.json.",
+    };
+    format!("Every gate is closed. {hand_in} {record}")
+}
