@@ -41,13 +41,21 @@ impl Route {
 
     /// How long the daemon may take. A hook that waits longer would hold the agent up.
     pub fn patience(self) -> Duration {
-        match self {
+        self.chosen_patience().unwrap_or(match self {
             Route::Hook(HookEvent::SessionStart) => Duration::from_millis(2500),
             // The rest of its second is for judging the call without the daemon.
             Route::Hook(HookEvent::PreToolUse) => Duration::from_millis(500),
             Route::Hook(_) | Route::Statusline { .. } => Duration::from_millis(750),
             Route::Ops => Duration::from_secs(45),
-        }
+        })
+    }
+
+    /// How long the person lets a hook wait, on a machine that is too slow for the usual limits.
+    pub fn chosen_patience(self) -> Option<Duration> {
+        let seconds = env::var("TRYCORE_HOOK_TIMEOUT_S").ok().filter(|_| self != Route::Ops)?;
+        Duration::try_from_secs_f64(seconds.trim().parse().ok()?)
+            .ok()
+            .filter(|wait| !wait.is_zero())
     }
 
     /// The answer when the call can be neither served nor judged.

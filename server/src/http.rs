@@ -105,6 +105,7 @@ fn is_loopback(url: &Url) -> bool {
 }
 
 /// Makes ring the process's TLS provider. Later calls change nothing.
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds fast everywhere")]
 pub fn install_crypto() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }

@@ -31,7 +31,7 @@ pub use self::dispatch::Fate;
 pub use self::identity::RegisterError;
 pub use self::record::{Record, folder as records_folder};
 pub use self::sessions::{Level, Reading, Session, Sessions};
-pub use self::situation::{Audience, Notice, Situation};
+pub use self::situation::{Audience, Situation};
 pub use self::view::View;
 use crate::clock::Clock;
 use crate::error::Result;

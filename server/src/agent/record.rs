@@ -67,10 +67,10 @@ impl Record {
     /// Takes the hub's account. With `leased`, a slice that is no longer ours counts as lost.
     pub fn adopt(&mut self, mut fresh: Projection, leased: bool) {
         if let Some(held) = &self.projection.active_slice {
-            match fresh.active_slice.as_mut().filter(|slice| slice.slice_id == held.slice_id) {
-                Some(same) => same.inherit(held),
-                None if leased && fresh.active_slice.is_none() => self.lost = Some(held.clone()),
-                None => {}
+            match &mut fresh.active_slice {
+                Some(same) if same.slice_id == held.slice_id => same.inherit(held),
+                None if leased => self.lost = Some(held.clone()),
+                _ => {}
             }
         }
         self.projection = Arc::new(fresh);

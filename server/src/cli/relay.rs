@@ -57,7 +57,8 @@ fn recover(mut call: Call, failure: Failure) -> Reply {
 }
 
 fn retry(call: &mut Call, mut failure: Failure, launcher: &Launcher) -> Result<Reply> {
-    let deadline = Instant::now() + start_patience(call.route);
+    let deadline =
+        Instant::now() + call.route.chosen_patience().unwrap_or(start_patience(call.route));
     loop {
         if let (Failure::Broken | Failure::TimedOut, Some((_, caller))) =
             (&failure, &mut call.target)

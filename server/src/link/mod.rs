@@ -87,7 +87,7 @@ impl Link {
                 Setback::Unauthorized { cause: format!("the hub refused the token: {reason}") }
                     .into()
             }
-            300..400 => Setback::transient(format!(
+            300..=399 => Setback::transient(format!(
                 "the hub redirects (HTTP {status}), which is never followed: check its URL"
             ))
             .into(),

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use trycore_proto::event::{Envelope, Event};
 
-use super::{Backoff, Channel, Owner, Rejection, Row, State, Summary};
+use super::{Backoff, Owner, Rejection, Row, State, Summary};
 
 const MAX_BYTES: u64 = 5 << 20;
 const MAX_AGE: Duration = Duration::from_secs(72 * 3600);
