@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use trycore_guards::{Allowlist, Context, Policy, ProjectState, ToolCall, Verdict, judge};
 
@@ -40,6 +40,7 @@ impl Project {
         project.write(".gitignore", "node_modules/\ndist\n/target\n__pycache__/\n*.egg-info\n");
         project.write("src/app.ts", "export {};\n");
         project.write("README.md", "# App\n");
+        project.write("../home/.gitconfig", "");
         project.add_repo(".", branch);
         project
     }
@@ -104,4 +105,25 @@ impl Project {
     pub fn tool(&self, name: &str, input: Value) -> Verdict {
         judge(&ToolCall::from_hook(name, &input).expect("a valid input"), &self.context())
     }
+
+    pub fn overwrite(&self, path: &str, content: &str) -> Verdict {
+        self.tool("Write", json!({"file_path": self.root.join(path), "content": content}))
+    }
+
+    pub fn edit(&self, path: &str, old: &str, new: &str) -> Verdict {
+        self.tool(
+            "Edit",
+            json!({"file_path": self.root.join(path), "old_string": old, "new_string": new}),
+        )
+    }
+}
+
+#[track_caller]
+pub fn assert_denies(verdict: Verdict, words: &str) {
+    assert!(matches!(&verdict, Verdict::Deny(reason) if reason.contains(words)), "{verdict:?}");
+}
+
+#[track_caller]
+pub fn assert_asks(verdict: Verdict, words: &str) {
+    assert!(matches!(&verdict, Verdict::Ask(reason) if reason.contains(words)), "{verdict:?}");
 }

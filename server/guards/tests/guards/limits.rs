@@ -1,0 +1,89 @@
+//! Deep, long and explosive input, on a stack of the size that a daemon's threads have.
+
+use serde_json::json;
+use trycore_guards::{MAX_BYTES, MAX_DEPTH, Verdict};
+
+use crate::project::{Project, assert_asks, assert_denies};
+
+fn on_small_stack(project: &Project, tool: &str, command: &str) -> Verdict {
+    std::thread::scope(|scope| {
+        let judge = || project.tool(tool, json!({ "command": command }));
+        let thread = std::thread::Builder::new().stack_size(2 << 20).spawn_scoped(scope, judge);
+        thread.expect("a thread starts").join().expect("the guards do not panic")
+    })
+}
+
+#[test]
+fn every_kind_of_nesting_is_followed_to_the_limit_and_asked_about_past_it() {
+    let project = Project::on("main");
+    let kinds = [
+        ("Bash", "( ", " )"),
+        ("Bash", "{ ", "; } >/dev/null"),
+        ("Bash", "echo $(", ")"),
+        ("Bash", "a && x=\"$(b | ", ")\" c 2>&1"),
+        ("Bash", "cat < <(", ")"),
+        ("Bash", "if a; then ", "; fi"),
+        ("Bash", "until ", "; do exit; done"),
+        ("Bash", "for i in 1; do ", "; done"),
+        ("Bash", "case a in a) ", "\nesac"),
+        ("Bash", "eval ", ""),
+        ("Bash", "sudo ", ""),
+        ("Bash", "command ", ""),
+        ("PowerShell", "a { ", " }"),
+        ("PowerShell", "a \"$(", ")\""),
+        ("PowerShell", "$a = ", ""),
+    ];
+    for (tool, open, close) in kinds {
+        let nested = |n| {
+            on_small_stack(
+                &project,
+                tool,
+                &format!("{}git push{}", open.repeat(n), close.repeat(n)),
+            )
+        };
+        let deepest = if open == "a { " { MAX_DEPTH / 2 } else { MAX_DEPTH };
+        assert_eq!(nested(deepest).name(), "deny", "{open}");
+        assert_asks(nested(MAX_DEPTH + 1), "64 levels");
+        assert_asks(nested(5_000), "limit");
+    }
+}
+
+#[test]
+fn unclosed_nesting_ends_too() {
+    let project = Project::on("main");
+    for open in
+        ["(", "$(", "${a:-", "$((", "\"$(", "f() ", "function f ", "[[ $(", "a=($(", "<<a\n$("]
+    {
+        let verdict = on_small_stack(&project, "Bash", &format!("{}git push", open.repeat(5_000)));
+        assert_asks(verdict, "64 levels");
+    }
+}
+
+#[test]
+fn long_flat_commands_are_judged() {
+    let project = Project::on("main");
+    for link in ["true && ", "a | ", "a; ", "a\n", "! ! ", "A=1 ", "[ $a ] && x=$x.; "] {
+        assert_denies(
+            on_small_stack(&project, "Bash", &format!("{}git push", link.repeat(2_000))),
+            "main",
+        );
+    }
+    let text = "git push, don't (\n".repeat(MAX_BYTES / 20);
+    assert_eq!(project.shell(&format!("cat > notes.txt <<'EOF'\n{text}EOF")), Verdict::Allow);
+}
+
+#[test]
+fn too_much_of_anything_is_asked_about() {
+    let project = Project::on("main");
+    assert_asks(project.shell(&"a".repeat(MAX_BYTES + 1)), "16 MB");
+    assert_asks(project.shell(&format!("a=a; {}", "a=$a$a; ".repeat(40))), "64 MB");
+    assert_asks(project.shell(&format!("echo {}", "{a,b}".repeat(40))), "limit");
+    let loops = format!("{}:{}", "for i in 1 2 3 4; do ".repeat(20), "; done".repeat(20));
+    assert_asks(project.shell(&loops), "steps");
+}
+
+#[test]
+fn what_comes_before_a_limit_is_still_denied() {
+    let command = format!("git push\n{}", "(".repeat(100));
+    assert_denies(Project::on("main").shell(&command), "main");
+}
