@@ -121,10 +121,11 @@ impl Edit {
         after.replace("\r\n", "\n").into()
     }
 
-    /// Whether the edit reaches `file`, by name, by a pattern or by removing a folder above it.
+    /// Whether the edit is known to reach `file`: by name, by a pattern or by removing a folder above it.
     pub fn touches(&self, file: &Path) -> bool {
         let reach = if self.change == Change::Delete { usize::MAX } else { 1 };
-        file.ancestors().take(reach).any(|path| paths::may_name(&self.path, path))
+        paths::is_known(&self.path)
+            && file.ancestors().take(reach).any(|path| paths::may_name(&self.path, path))
     }
 }
 

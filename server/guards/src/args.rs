@@ -91,6 +91,10 @@ impl<'a> Args<'a> {
         self.options.iter().any(|(name, _)| name.is_among(names))
     }
 
+    pub fn has_only(&self, names: &str) -> bool {
+        self.options.iter().all(|(name, _)| name.is_among(names))
+    }
+
     pub fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
         self.options.iter().filter(|(name, _)| name.is_among(names)).filter_map(|(_, value)| *value)
     }

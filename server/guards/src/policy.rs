@@ -1,6 +1,8 @@
 //! `policy.json`: the branch rules, and how strict each guard is.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
 use std::sync::LazyLock;
 
 use serde::de::{self, DeserializeOwned};
@@ -62,7 +64,7 @@ pub struct Policy {
 struct PolicyFile {
     protected_branches: Option<Vec<String>>,
     branch_prefixes: Option<Vec<String>>,
-    guards: Option<BTreeMap<Guard, Mode>>,
+    guards: Option<Modes>,
 }
 
 impl Policy {
@@ -75,7 +77,7 @@ impl Policy {
         Policy {
             protected_branches: names_or(file.protected_branches, &["main", "master"]),
             branch_prefixes: names_or(file.branch_prefixes, &["feature", "fix", "chore"]),
-            modes: file.guards.unwrap_or_default(),
+            modes: file.guards.unwrap_or_default().0,
         }
     }
 
@@ -91,6 +93,12 @@ impl Policy {
     /// Without the slash that must follow them; never empty.
     pub fn branch_prefixes(&self) -> &[String] {
         &self.branch_prefixes
+    }
+
+    pub(crate) fn accepts_prefix_of(&self, branch: &str) -> bool {
+        let mut rests =
+            self.branch_prefixes.iter().filter_map(|prefix| branch.strip_prefix(prefix));
+        rests.any(|rest| rest.starts_with('/'))
     }
 
     pub fn mode(&self, guard: Guard) -> Mode {
@@ -161,22 +169,36 @@ impl Guard {
     pub const ALL: &[Guard] = <Guard as VariantArray>::VARIANTS;
 }
 
-impl<'de> Deserialize<'de> for Guard {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Guard, D::Error> {
-        variant_in_any_case(deserializer)
+/// The `guards` object. A key that starts with `_` is a comment; any other must name a guard.
+#[derive(Default)]
+struct Modes(BTreeMap<Guard, Mode>);
+
+impl<'de> Deserialize<'de> for Modes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Modes, D::Error> {
+        deserializer.deserialize_map(Modes::default())
     }
 }
 
-impl<'de> Deserialize<'de> for Mode {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Mode, D::Error> {
-        variant_in_any_case(deserializer)
+impl<'de> de::Visitor<'de> for Modes {
+    type Value = Modes;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object that gives guards a mode")
+    }
+
+    fn visit_map<M: de::MapAccess<'de>>(mut self, mut entries: M) -> Result<Modes, M::Error> {
+        while let Some(key) = entries.next_key::<String>()? {
+            if key.starts_with('_') {
+                entries.next_value::<de::IgnoredAny>()?;
+            } else {
+                self.0.insert(variant(&key)?, variant(&entries.next_value::<String>()?)?);
+            }
+        }
+        Ok(self)
     }
 }
 
-fn variant_in_any_case<'de, D: Deserializer<'de>, T: std::str::FromStr + VariantNames>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    let written = String::deserialize(deserializer)?;
+fn variant<T: FromStr + VariantNames, E: de::Error>(written: &str) -> Result<T, E> {
     let name = written.trim().to_lowercase().replace('-', "_");
-    name.parse().map_err(|_| de::Error::unknown_variant(&written, T::VARIANTS))
+    name.parse().map_err(|_| E::unknown_variant(written, T::VARIANTS))
 }

@@ -64,12 +64,10 @@ impl Git<'_, '_> {
     /// A deleted file can be checked out too, so a name with an extension counts.
     fn is_path(&self, name: &str) -> bool {
         let path = paths::join(&self.dir, name);
-        let extension = path.extension().and_then(|extension| extension.to_str());
-        let in_folder = path.parent().is_some_and(|folder| folder.is_dir());
-        path.exists()
-            || name.starts_with([':', '.'])
-            || in_folder
-                && extension.is_some_and(|e| e.len() > 1 && e.starts_with(char::is_alphabetic))
+        let extension = path.extension().unwrap_or_default().to_string_lossy();
+        let has_extension = extension.len() > 1 && extension.starts_with(char::is_alphabetic);
+        let is_work_branch = self.process.context.policy().accepts_prefix_of(name);
+        path.exists() || name.starts_with([':', '.']) || has_extension && !is_work_branch
     }
 
     /// What is checked out by a name that may not be a local branch. One that names nothing is

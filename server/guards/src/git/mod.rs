@@ -3,6 +3,7 @@
 mod branches;
 mod config;
 mod push;
+mod reftable;
 mod repo;
 
 use std::path::{Path, PathBuf};
@@ -160,13 +161,13 @@ impl Git<'_, '_> {
 
     fn place(&self) -> Place {
         let start = self.git_dir.as_ref().unwrap_or(&self.dir);
-        if !paths::is_known(start) {
+        if !paths::is_known(start) || start.to_string_lossy().contains('*') {
             return Place::Unknown;
         }
         let start = paths::real(start);
         let existing = match &self.git_dir {
             Some(_) => repo::at_git_dir(&start),
-            None => Worktree::discover_canonical(&start),
+            None => repo::containing(&start),
         };
         let new =
             self.process.state.disk.new_repos.iter().filter(|new| start.starts_with(&new.root));

@@ -5,8 +5,17 @@ use std::path::Path;
 
 use trycore_proto::repo::Worktree;
 
+use super::reftable;
 use crate::action::Head;
 use crate::paths;
+
+const REFTABLE_PLACEHOLDER: &str = ".invalid";
+
+/// Like git, this passes over a `.git` without a `HEAD`; some sandboxes leave empty ones behind.
+pub fn containing(dir: &Path) -> Option<Worktree> {
+    let repo = Worktree::discover_canonical(dir)?;
+    if repo.git_dir.join("HEAD").exists() { Some(repo) } else { containing(repo.root.parent()?) }
+}
 
 /// The repository that `--git-dir` names.
 pub fn at_git_dir(git_dir: &Path) -> Option<Worktree> {
@@ -20,9 +29,15 @@ pub fn at_git_dir(git_dir: &Path) -> Option<Worktree> {
 }
 
 pub fn head(repo: &Worktree) -> Head {
-    match repo.branch() {
-        // What HEAD holds in a repository whose refs are in reftable format.
-        Some(name) if name == ".invalid" => Head::unknown(),
+    let branch = match repo.branch() {
+        Some(name) if name == REFTABLE_PLACEHOLDER => {
+            let target = reftable::read(&repo.git_dir).and_then(|mut refs| refs.remove("HEAD"));
+            let Some(target) = target else { return Head::unknown() };
+            target.map(|target| target.trim_start_matches("refs/heads/").to_owned())
+        }
+        branch => branch,
+    };
+    match branch {
         Some(name) if has_ref(repo, &format!("refs/heads/{name}")) || has_branches(repo) => {
             Head::Branch(name.into())
         }
@@ -60,6 +75,9 @@ fn has_branches(repo: &Worktree) -> bool {
 }
 
 fn has_packed_ref(repo: &Worktree, wanted: impl Fn(&str) -> bool) -> bool {
+    if let Some(refs) = reftable::read(&repo.common_dir) {
+        return refs.keys().any(|name| wanted(name));
+    }
     let packed = paths::read(&repo.common_dir.join("packed-refs")).unwrap_or_default();
     packed.lines().filter_map(|line| line.split_once(' ')).any(|(_, name)| wanted(name))
 }

@@ -67,6 +67,8 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
     };
     let packages: Vec<Text> = match command {
         _ if args.has("-g --global --dry-run -h --help --path") => return,
+        _ if args.value("--location") == Some("global") => return,
+        ["add"] => args.values("--git").map(Text::from).collect(),
         ["pkg", "set", settings @ ..] => {
             settings.iter().filter_map(|s| set_dependency(s)).collect()
         }

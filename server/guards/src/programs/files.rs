@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Process;
-use crate::action::{Action, Change};
+use crate::action::{Action, Change, Replacement};
 use crate::args::Args;
 use crate::text::Text;
 use crate::{patch, paths};
@@ -93,11 +93,29 @@ fn tee(args: &Args, process: &mut Process) {
 }
 
 fn edit_in_place(words: &[Text], process: &mut Process) {
-    let scripts = "-e --expression -f --file";
     let args = Args::parse(words, "-e --expression -f --file -M -I");
-    if args.has("-i --in-place") {
-        // BSD sed takes an empty suffix after -i.
-        let operands = args.operands.iter().copied().filter(|operand| !operand.is_empty());
-        rewrite(&Vec::from_iter(operands.skip(usize::from(!args.has(scripts)))), process);
+    if !args.has("-i --in-place") {
+        return;
     }
+    // BSD sed takes an empty suffix after -i.
+    let mut operands = args.operands.iter().copied().filter(|operand| !operand.is_empty());
+    let mut scripts: Vec<&str> = args.values("-e --expression -f --file").collect();
+    if scripts.is_empty() {
+        scripts.extend(operands.next());
+    }
+    let replacements: Option<Vec<_>> = scripts.into_iter().map(substitution).collect();
+    let change =
+        replacements.filter(|all| all.len() <= 16).map_or(Change::Unknown, Change::Replace);
+    operands.for_each(|file| process.edit(file, change.clone()));
+}
+
+/// `s/OLD/NEW/`, read literally. A real pattern is then not found, and the result left unknown.
+fn substitution(script: &str) -> Option<Replacement> {
+    let mut rest = script.strip_prefix('s').filter(|rest| rest.len() < 1024)?.chars();
+    let delimiter = rest.next()?;
+    let [old, new, "" | "g"] = Vec::from_iter(rest.as_str().split(delimiter))[..] else {
+        return None;
+    };
+    let new = new.replace(r"\n", "\n").replace('&', old);
+    (!old.is_empty()).then(|| Replacement { old: old.replace(r"\.", "."), new, all: true })
 }

@@ -4,6 +4,7 @@ mod files;
 mod output;
 mod trycore;
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 pub use output::found_by;
@@ -24,7 +25,7 @@ pub struct Process<'a> {
     /// There is reason to think that the program will fail and change nothing.
     pub may_be_refused: bool,
     /// A script that the program hands to a shell, and the folder in which it runs.
-    pub then_run: Option<(std::path::PathBuf, Text)>,
+    pub then_run: Option<(PathBuf, Text)>,
 }
 
 impl<'a> Process<'a> {
@@ -57,10 +58,10 @@ impl<'a> Process<'a> {
     }
 
     pub fn edit(&mut self, target: &str, change: Change) {
-        let path = self.state.path(target);
-        if path.starts_with("/dev") && !path.starts_with("/dev/shm") {
+        if target.starts_with("/dev/") && !target.starts_with("/dev/shm") {
             return;
         }
+        let path = self.state.path(target);
         let written = self.state.disk_mut().files.remove(&path);
         let content = match (&change, written) {
             (Change::Write(text), _) => Some(Rc::new(text.clone())),
@@ -83,7 +84,8 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
         "git" => git::run(words, process),
         "gh" => git::run_gh(words, process),
         "trycore" | "trycored" => trycore::run(words, process),
-        "grep" | "rg" | "diff" | "cmp" => process.status = Status::Either,
+        "grep" | "egrep" => process.status = output::grep(words, &process.state.stdin).into(),
+        "rg" | "diff" | "cmp" => process.status = Status::Either,
         _ => {
             files::run(name, words, process);
             output::run(name, words, process);

@@ -18,6 +18,12 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
         ("printf", [format, values @ ..]) => return process.output = printf(format, values),
         ("cat", _) => return process.output = cat(words, process),
         ("find", _) => found_by(words),
+        ("tr", [set]) if words.len() == 2 && among(set, r"\n \r \r\n [:space:]") => {
+            return process.output = only_line(process).filter(|line| !line.contains(' '));
+        }
+        ("head" | "tail", _) if among(&spaced(words).replace(' ', ""), "-1 -n1") => {
+            only_line(process).unwrap_or_else(Text::unknown)
+        }
         ("pwd", _) => process.state.cwd().into(),
         ("which", [program]) => program.clone(),
         ("realpath" | "readlink", [path]) => {
@@ -114,4 +120,30 @@ pub fn found_by(words: &[Text]) -> Text {
     };
     let lines = starts.iter().flat_map(|start| names.iter().map(|name| line(start, *name)));
     lines.collect::<Vec<_>>().join("\n").into()
+}
+
+fn only_line(process: &Process) -> Option<Text> {
+    let line = process.state.stdin.trim_end_matches('\n');
+    (!line.contains('\n')).then(|| line.into())
+}
+
+/// Whether `grep` finds a line in a short, known input. Of patterns it knows `^`, `$` and `-E`'s `|`.
+pub fn grep(words: &[Text], input: &Text) -> Option<bool> {
+    let (args, [pattern]) = Args::leading(words, "") else { return None };
+    let is_plain =
+        |c: char| c.is_alphanumeric() || "/-_^$".contains(c) || c == '|' && args.has("-E");
+    if !pattern.chars().all(is_plain)
+        || !args.has_only("-q -x -v -E")
+        || input.len() + pattern.len() > 1024
+    {
+        return None;
+    }
+    let finds = |line: &str, alternative: &str| {
+        let line = format!("^{line}$");
+        let whole = || line.trim_matches(['^', '$']) == alternative.trim_matches(['^', '$']);
+        if args.has("-x") { whole() } else { line.contains(alternative) }
+    };
+    let selects =
+        |line| pattern.split('|').any(|alternative| finds(line, alternative)) != args.has("-v");
+    Some(input.known()?.lines().any(selects))
 }

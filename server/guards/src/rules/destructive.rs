@@ -1,5 +1,6 @@
 //! Work is not thrown away unseen.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::GitignoreBuilder;
@@ -50,11 +51,9 @@ fn is_temporary(path: &Path, context: &Context) -> bool {
         kept.iter().flat_map(|kept| kept.ancestors()).any(|above| paths::may_name(path, above));
     let is_scratch_in = |folder: PathBuf| {
         let name = path.strip_prefix(&folder).ok().and_then(|inside| inside.iter().next());
-        let is_specific =
-            name.is_some_and(|name| !name.to_string_lossy().trim_matches(['*', HOLE]).is_empty());
         let within_kept =
             kept.iter().any(|kept| path.starts_with(kept) && !folder.starts_with(kept));
-        is_specific && !within_kept
+        name.is_some_and(is_specific) && !within_kept
     };
     let folders = TEMPORARY.iter().map(Path::new).chain(context.tmpdir);
     !holds_kept
@@ -64,6 +63,11 @@ fn is_temporary(path: &Path, context: &Context) -> bool {
 /// Whether git ignores `path` or a folder above it. What does not exist counts as a folder.
 pub fn is_ignored(path: &Path, context: &Context) -> bool {
     let Some(repo) = path.parent().and_then(Worktree::discover_canonical) else { return false };
+    // A repository around the project, such as one of dotfiles, may ignore nearly everything.
+    let surrounds = context.root.starts_with(&repo.root) && repo.root != context.root;
+    if surrounds || context.home == Some(&repo.root) || path.iter().any(|part| part == ".git") {
+        return false;
+    }
     let mut below_root: Vec<&Path> =
         path.ancestors().take_while(|above| *above != repo.root).collect();
     below_root.reverse();
@@ -82,6 +86,12 @@ pub fn is_ignored(path: &Path, context: &Context) -> bool {
         lists.extend(entry.parent().and_then(|folder| read(folder, folder.join(".gitignore"))));
         let is_folder = entry != path || !entry.is_file();
         let mut matches = lists.iter().rev().map(|list| list.matched(entry, is_folder));
-        matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
+        let found = matches.find(|found| !found.is_none());
+        found.is_some_and(|found| found.is_ignore()) && entry.file_name().is_some_and(is_specific)
     })
+}
+
+/// Whether a name narrows things down, as `*` and `$NAME` do not.
+fn is_specific(name: &OsStr) -> bool {
+    !name.to_string_lossy().trim_matches(['*', '.', HOLE]).is_empty()
 }

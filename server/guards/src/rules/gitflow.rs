@@ -20,15 +20,12 @@ pub fn check(action: &Action, context: &Context) -> Option<Objection> {
 
 fn commit(repo: &Path, branch: Option<&Text>, policy: &Policy) -> Option<Objection> {
     let prefixes = policy.branch_prefixes();
-    let has_prefix = |name: &Text| {
-        prefixes.iter().any(|p| name.strip_prefix(p).is_some_and(|rest| rest.starts_with('/')))
-    };
     let place = match branch {
         None => "a detached HEAD".to_owned(),
         Some(name) if policy.protected_branches().iter().any(|protected| **protected == **name) => {
             format!("{}, a protected branch", shown(name))
         }
-        Some(name) if has_prefix(name) => return None,
+        Some(name) if policy.accepts_prefix_of(name) => return None,
         Some(name) if name.known().is_none() => return Some(unknown_commit(repo)),
         Some(name) => format!("{}, which has no accepted prefix", shown(name)),
     };

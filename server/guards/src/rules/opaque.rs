@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::Objection;
+use crate::args::among;
 use crate::text::{HOLE, Text, shown};
 use crate::{Context, Guard};
 
@@ -11,18 +12,19 @@ pub fn check(guard: Guard, text: &Text, why: &str, context: &Context) -> Option<
     let words: HashSet<&str> = words.take(crate::limits::MAX_STEPS).collect();
     let has = |list: &str| list.split(' ').any(|word| words.contains(word));
     // The program may be the very part that is unknown.
-    let runs = |programs: &str| has(programs) || text.starts_with(HOLE);
+    let mut after_program = text.split(' ').skip(1).take(3).filter(|_| text.starts_with(HOLE));
+    let first = after_program.next().unwrap_or_default();
+    let verb = if among(first, "-C -c") { after_program.nth(1).unwrap_or_default() } else { first };
+    let runs = |programs: &str, verbs: &str| has(programs) && has(verbs) || among(verb, verbs);
     let looks_covered = match guard {
-        Guard::Gitflow => {
-            runs("git") && has("commit push") || text.starts_with(&format!("git {HOLE}"))
-        }
+        Guard::Gitflow => runs("git", "commit push") || text.starts_with(&format!("git {HOLE}")),
         Guard::Destructive => {
-            runs("git") && (has("--hard") || has("clean") && has("-fd -fdx -xfd -df -f --force"))
-                || runs("rm Remove-Item") && has("-rf -fr -Rf -r -R --recursive -Recurse")
+            runs("git", "reset") && has("--hard")
+                || runs("git", "clean") && has("-fd -fdx -xfd -df -f --force")
+                || runs("rm Remove-Item", "-rf -fr -Rf -Recurse")
         }
         Guard::PersonVerbs => {
-            runs("trycore trycored")
-                && has("hub answer approve reject raise drop uninstall console")
+            runs("trycore trycored", "hub answer approve reject budget outbox uninstall console")
         }
         Guard::Stack => {
             context.allowlist.is_some()

@@ -27,6 +27,7 @@ impl<'a> Interpreter<'a> {
             "break" => |_, _, state| Ok(jump(Jump::Break, Status::Succeeded, state)),
             "continue" => |_, _, state| Ok(jump(Jump::Continue, Status::Succeeded, state)),
             "read" | "mapfile" | "readarray" => |_, words, state| Ok(vec![read(words, state)]),
+            "let" => |_, words, state| Ok(vec![calculate(words, state)]),
             "unset" => |_, words, state| Ok(vec![unset(words, state)]),
             "set" => |_, words, state| Ok(vec![set(words, state)]),
             "shift" => |_, words, state| Ok(vec![shift(words, state)]),
@@ -77,8 +78,8 @@ impl<'a> Interpreter<'a> {
         let before = state.clone();
         let target = match operands.first() {
             None if push => state.shell_mut().pushed.pop().unwrap_or_else(paths::unknown),
-            None => state.path(&self.variable("HOME", &state)[0]),
-            Some(dash) if &**dash == "-" => state.path(&self.variable("OLDPWD", &state)[0]),
+            None => state.path(&self.scalar("HOME", &state)),
+            Some(dash) if &**dash == "-" => state.path(&self.scalar("OLDPWD", &state)),
             Some(path) => state.path(&path.replace('*', &HOLE.to_string())),
         };
         let target = if args.has("-P") { paths::real(&target) } else { target };
@@ -121,6 +122,16 @@ fn read(words: &[Text], mut state: State) -> State {
     state.with(Status::Either)
 }
 
+/// Arithmetic is not worked out, and may have changed any variable that it names.
+fn calculate(words: &[Text], mut state: State) -> State {
+    for name in spaced(words).split(|c: char| !c.is_alphanumeric() && c != '_') {
+        if state.variable(name).is_some() {
+            state.set(name, [Text::unknown()]);
+        }
+    }
+    state.with(Status::Either)
+}
+
 fn unset(words: &[Text], mut state: State) -> State {
     words.iter().for_each(|name| state.set(name, []));
     state
@@ -128,6 +139,12 @@ fn unset(words: &[Text], mut state: State) -> State {
 
 fn set(words: &[Text], mut state: State) -> State {
     let (args, parameters) = Args::leading(words, "-o");
+    if args.has("-e") || args.values("-o").any(|option| option == "errexit") {
+        state.shell_mut().exits_on_error = true;
+    }
+    if parameters.iter().any(|word| word.starts_with('+')) {
+        state.shell_mut().exits_on_error = false;
+    }
     if args.before_dashes.is_some() {
         state.set("@", parameters);
     }

@@ -5,8 +5,10 @@ use std::rc::Rc;
 use super::Interpreter;
 use super::state::State;
 use super::syntax::{Expansion, Part, Word};
-use crate::limits::Limit;
-use crate::text::Text;
+use crate::limits::{Limit, MAX_STEPS};
+use crate::text::{Text, spaced};
+
+const BLANKS: [char; 3] = [' ', '\t', '\n'];
 
 /// Arguments under construction.
 #[derive(Default)]
@@ -25,8 +27,19 @@ impl Fields {
         self.done.extend(self.current.take());
     }
 
+    fn push_values(&mut self, values: &[Text], split: bool, quoted: bool) {
+        for (position, value) in values.iter().enumerate() {
+            match position {
+                0 => {}
+                _ if split => self.end(),
+                _ => self.push(" "),
+            }
+            if split && !quoted { self.push_split(value) } else { self.push(value) }
+        }
+    }
+
     fn push_split(&mut self, text: &str) {
-        for (position, piece) in text.split([' ', '\t', '\n']).enumerate() {
+        for (position, piece) in text.split(BLANKS).enumerate() {
             if position > 0 {
                 self.end();
             }
@@ -42,15 +55,45 @@ impl Interpreter<'_> {
         let mut fields = Fields::default();
         for word in words {
             let first = fields.done.len();
-            self.expand(word, true, state, &mut fields)?;
-            fields.end();
-            if word.iter().any(|part| matches!(part, Part::Bare(text) if text.contains('{'))) {
-                let unexpanded = fields.done.split_off(first);
-                fields.done.extend(self.expand_braces(unexpanded)?);
+            if word.iter().any(|part| has_braces(part).is_some()) {
+                self.expand_each_choice(word, state, &mut fields)?;
+            } else {
+                self.expand(word, true, state, &mut fields)?;
+                fields.end();
             }
             self.spend(fields.done.len() - first)?;
         }
         Ok(fields.done)
+    }
+
+    /// Braces come first: the rest of the word is expanded anew for each choice.
+    fn expand_each_choice(
+        &mut self,
+        word: &Word,
+        state: &mut State,
+        fields: &mut Fields,
+    ) -> Result<(), Limit> {
+        let choices = word.iter().map(|part| self.choices(has_braces(part).unwrap_or_default()));
+        let choices: Vec<Vec<String>> = choices.collect::<Result<_, _>>()?;
+        let total = choices.iter().try_fold(1, |total: usize, part| total.checked_mul(part.len()));
+        let total = total.filter(|total| *total <= MAX_STEPS).ok_or(Limit::Steps)?;
+        for number in 0..total {
+            let mut period = total;
+            for (position, (part, choices)) in word.iter().zip(&choices).enumerate() {
+                period /= choices.len();
+                let chosen = has_braces(part)
+                    .map(|_| Part::Bare(choices[number / period % choices.len()].clone()));
+                self.expand_part(
+                    chosen.as_ref().unwrap_or(part),
+                    position == 0,
+                    true,
+                    state,
+                    fields,
+                )?;
+            }
+            fields.end();
+        }
+        Ok(())
     }
 
     /// The value of a word that is not split, such as an assignment's.
@@ -67,37 +110,40 @@ impl Interpreter<'_> {
         state: &mut State,
         fields: &mut Fields,
     ) -> Result<(), Limit> {
-        self.spend(word.len())?;
-        for (position, part) in word.iter().enumerate() {
-            let (of, quoted) = match part {
-                Part::Expansion { of, quoted } => (of, *quoted),
-                Part::Bare(text) if position == 0 && (text == "~" || text.starts_with("~/")) => {
-                    fields.push(&self.variable("HOME", state)[0]);
-                    fields.push(&text[1..]);
-                    continue;
-                }
-                Part::Bare(text) | Part::Quoted(text) => {
-                    self.spend_bytes(text.len())?;
-                    fields.push(text);
-                    continue;
-                }
-            };
-            for (position, value) in self.values(of, state)?.iter().enumerate() {
-                self.spend_bytes(value.len() + 1)?;
-                match position {
-                    0 => {}
-                    _ if split => fields.end(),
-                    _ => fields.push(" "),
-                }
-                if split && !quoted {
-                    self.spend(value.matches([' ', '\t', '\n']).count())?;
-                    fields.push_split(value);
-                } else {
-                    fields.push(value);
-                }
+        let mut parts = word.iter().enumerate();
+        parts.try_for_each(|(position, part)| {
+            self.expand_part(part, position == 0, split, state, fields)
+        })
+    }
+
+    fn expand_part(
+        &mut self,
+        part: &Part,
+        is_first: bool,
+        split: bool,
+        state: &mut State,
+        fields: &mut Fields,
+    ) -> Result<(), Limit> {
+        self.spend(1)?;
+        let text = match part {
+            Part::Bare(text) if is_first && (text == "~" || text.starts_with("~/")) => {
+                fields.push(&self.scalar("HOME", state));
+                &text[1..]
             }
-        }
-        Ok(())
+            Part::Bare(text) | Part::Quoted(text) => text,
+            Part::Expansion { of, quoted } => {
+                let values = self.values(of, state)?;
+                self.spend(values.len())?;
+                self.spend_bytes(values.iter().map(|value| value.len()).sum())?;
+                if split && !quoted {
+                    self.spend(values.iter().map(|value| value.matches(BLANKS).count()).sum())?;
+                }
+                fields.push_values(&values, split, *quoted);
+                return Ok(());
+            }
+        };
+        fields.push(text);
+        self.spend_bytes(text.len())
     }
 
     fn values(&mut self, expansion: &Expansion, state: &mut State) -> Result<Rc<[Text]>, Limit> {
@@ -134,10 +180,15 @@ impl Interpreter<'_> {
         self.lookup(name, state).unwrap_or_else(|| [Text::unknown()].into())
     }
 
+    pub(super) fn scalar(&self, name: &str, state: &State) -> Text {
+        spaced(&self.variable(name, state))
+    }
+
     fn lookup(&self, name: &str, state: &State) -> Option<Rc<[Text]>> {
         let variables = &state.shell.variables;
         if let Some(array) = name.strip_suffix(['@', '*']) {
-            return variables.get(if array.is_empty() { "@" } else { array }).cloned();
+            let values = variables.get(if array.is_empty() { "@" } else { array })?;
+            return Some(if name == "*" { [spaced(values)].into() } else { Rc::clone(values) });
         }
         let value = match (name.parse::<usize>(), variables.get(name)) {
             (Ok(position @ 1..), _) => {
@@ -156,22 +207,21 @@ impl Interpreter<'_> {
     }
 
     /// `a{b,c}` becomes `ab` and `ac`. A range such as `{1..9}` becomes one unknown value.
-    fn expand_braces(&mut self, mut waiting: Vec<Text>) -> Result<Vec<Text>, Limit> {
-        let mut expanded: Vec<Text> = Vec::new();
-        waiting.reverse();
-        while let Some(field) = waiting.pop() {
-            let Some((before, inside, after)) = innermost_braces(&field) else {
-                expanded.push(field);
+    fn choices(&mut self, text: &str) -> Result<Vec<String>, Limit> {
+        let (mut waiting, mut choices) = (vec![text.to_owned()], Vec::new());
+        while let Some(text) = waiting.pop() {
+            let Some((before, inside, after)) = innermost_braces(&text) else {
+                choices.push(text);
                 continue;
             };
             let unknown = Text::unknown();
             for choice in if inside.contains(',') { inside } else { &unknown }.rsplit(',') {
                 self.spend(1)?;
-                self.spend_bytes(field.len())?;
-                waiting.push([before, choice, after].concat().into());
+                self.spend_bytes(text.len())?;
+                waiting.push([before, choice, after].concat());
             }
         }
-        Ok(expanded)
+        Ok(choices)
     }
 }
 
@@ -182,4 +232,11 @@ fn innermost_braces(field: &str) -> Option<(&str, &str, &str)> {
         let is_list = inside.contains(',') || inside.contains("..");
         Some((&field[..open], inside, after.strip_prefix('}').filter(|_| is_list)?))
     })
+}
+
+fn has_braces(part: &Part) -> Option<&str> {
+    match part {
+        Part::Bare(text) if text.contains('{') => Some(text),
+        _ => None,
+    }
 }

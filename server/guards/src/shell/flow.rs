@@ -47,30 +47,46 @@ impl Interpreter<'_> {
     /// Follows `next` from every state that is not skipping commands.
     pub(super) fn each(
         &mut self,
-        states: Vec<State>,
+        mut states: Vec<State>,
         mut next: impl FnMut(&mut Self, State) -> Outcomes,
     ) -> Outcomes {
-        let mut after = Vec::new();
-        for state in states {
+        let mut after: Vec<State> = states.extract_if(.., |state| state.jump.is_some()).collect();
+        states.iter_mut().for_each(|state| state.status = Status::Succeeded);
+        self.spend(after.len())?;
+        for state in State::distinct(states) {
             self.spend(1 + state.weight())?;
-            match state.jump {
-                Some(_) => after.push(state),
-                None => after.extend(next(self, state.with(Status::Succeeded))?),
-            }
+            after.extend(next(self, state)?);
         }
         Ok(State::distinct(after))
     }
 
+    /// Follows commands whose failure does not end a script under `set -e`.
+    fn testing(&mut self, tested: bool, inner: impl FnOnce(&mut Self) -> Outcomes) -> Outcomes {
+        let outer = self.tested;
+        self.tested |= tested;
+        let states = inner(self);
+        self.tested = outer;
+        states
+    }
+
+    fn condition(&mut self, script: &Script, states: Vec<State>) -> Result<Sorted, Limit> {
+        Ok(sorted(self.testing(true, |this| this.script(script, states))?, true))
+    }
+
     fn chain(&mut self, chain: &Chain, state: State) -> Outcomes {
         let last_or = chain.rest.iter().rposition(|(connector, _)| *connector == Connector::Or);
-        let mut states = self.pipeline(&chain.first, state)?;
+        let mut states = self.testing(!chain.rest.is_empty() || chain.first.negated, |this| {
+            this.pipeline(&chain.first, state)
+        })?;
         for (position, (connector, pipeline)) in chain.rest.iter().enumerate() {
             let Sorted { succeeded, failed, jumping } = sorted(states, last_or >= Some(position));
             let (running, skipping) = match connector {
                 Connector::And => (succeeded, failed),
                 Connector::Or => (failed, succeeded),
             };
-            states = self.each(running, |this, state| this.pipeline(pipeline, state))?;
+            let next =
+                |this: &mut Self, state| this.testing(true, |this| this.pipeline(pipeline, state));
+            states = self.each(running, next)?;
             states.extend(skipping.into_iter().chain(jumping));
             states = State::distinct(states);
         }
@@ -107,6 +123,7 @@ impl Interpreter<'_> {
     ) -> Result<Rc<Text>, Limit> {
         self.spend(1 + state.weight())?;
         let listening = State { stdout: Some(Rc::default()), ..state.clone() };
+        let inner = |this: &mut Self, state| this.testing(true, |this| inner(this, state));
         let Some(after) = State::merge(self.child(listening, inner)?) else {
             return Ok(Rc::default());
         };
@@ -122,10 +139,16 @@ impl Interpreter<'_> {
     }
 
     pub(super) fn bare_command(&mut self, kind: &Kind, state: State) -> Outcomes {
-        match kind {
-            Kind::Simple { assignments, words } => self.simple(assignments, words, state),
-            compound => self.nested(|this| this.compound(compound, state)),
+        let mut states = match kind {
+            Kind::Simple { assignments, words } => self.simple(assignments, words, state)?,
+            compound => return self.nested(|this| this.compound(compound, state)),
+        };
+        for state in states.iter_mut().filter(|state| state.status == Status::Failed) {
+            if state.shell.exits_on_error && !self.tested {
+                state.jump.get_or_insert(Jump::Exit);
+            }
         }
+        Ok(states)
     }
 
     fn compound(&mut self, kind: &Kind, state: State) -> Outcomes {
@@ -154,7 +177,7 @@ impl Interpreter<'_> {
     ) -> Outcomes {
         let (mut done, mut undecided) = (Vec::new(), vec![state]);
         for (condition, body) in branches {
-            let tested = sorted(self.script(condition, undecided)?, true);
+            let tested = self.condition(condition, undecided)?;
             done.extend(self.script(body, tested.succeeded)?);
             done.extend(tested.jumping);
             done = State::distinct(done);
@@ -176,7 +199,7 @@ impl Interpreter<'_> {
         let (mut done, mut turning) = (Vec::new(), vec![state]);
         for _ in 0..2 {
             let Sorted { succeeded, failed, jumping } =
-                sorted(self.script(condition, turning.clone())?, true);
+                self.condition(condition, turning.clone())?;
             let (entering, leaving) = if until { (failed, succeeded) } else { (succeeded, failed) };
             done.extend(leaving.into_iter().chain(jumping));
             let before = std::mem::replace(&mut turning, self.script(body, entering)?);
@@ -198,6 +221,9 @@ impl Interpreter<'_> {
         let values = self.fields(values, &mut state)?;
         let (mut done, mut turning) = (Vec::new(), vec![state]);
         for value in values {
+            // A pattern stands for files that are not looked up; but they are in this folder.
+            let value =
+                if value.starts_with('*') { format!("./{}", &*value) } else { value.to_string() };
             let value: Rc<[Text]> = [value.replace('*', &HOLE.to_string()).into()].into();
             turning.iter_mut().for_each(|state| state.set(name, Rc::clone(&value)));
             turning = self.script(body, turning)?;

@@ -48,6 +48,7 @@ pub fn follow(
         actions: Vec::new(),
         functions: HashMap::new(),
         running: Vec::new(),
+        tested: false,
         trace,
         traced: 0,
         depth: 0,
@@ -74,6 +75,8 @@ struct Interpreter<'a> {
     functions: HashMap<String, Rc<syntax::Command>>,
     /// The functions that are being followed.
     running: Vec<String>,
+    /// Whether something looks at the status of the command that is being followed.
+    tested: bool,
     trace: bool,
     traced: usize,
     depth: usize,

@@ -24,12 +24,14 @@ pub struct State {
 }
 
 /// What a subshell inherits and cannot hand back.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shell {
     pub cwd: PathBuf,
     pub pushed: Vec<PathBuf>,
     /// A plain variable is an array of one. `@` holds the positional parameters.
     pub variables: BTreeMap<String, Rc<[Text]>>,
+    /// `set -e`.
+    pub exits_on_error: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +56,7 @@ pub enum Jump {
 impl State {
     pub fn new(cwd: PathBuf) -> State {
         State {
-            shell: Rc::new(Shell { cwd, pushed: Vec::new(), variables: BTreeMap::new() }),
+            shell: Rc::new(Shell { cwd, ..Shell::default() }),
             disk: Rc::default(),
             status: Status::Succeeded,
             jump: None,
@@ -159,6 +161,7 @@ impl Shell {
         if self.pushed != other.pushed {
             self.pushed = vec![paths::unknown()];
         }
+        self.exits_on_error &= other.exits_on_error;
         self.variables.retain(|name, values| other.variables.get(name) == Some(values));
     }
 }

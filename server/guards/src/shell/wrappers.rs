@@ -48,6 +48,7 @@ pub struct Launch {
     what: What,
     dir: Option<Text>,
     variables: Vec<(String, Rc<[Text]>)>,
+    exits_on_error: bool,
 }
 
 enum What {
@@ -57,12 +58,22 @@ enum What {
 
 impl Launch {
     fn words(words: impl Into<Vec<Text>>) -> Launch {
-        Launch { what: What::Words(words.into()), dir: None, variables: Vec::new() }
+        Launch {
+            what: What::Words(words.into()),
+            dir: None,
+            variables: Vec::new(),
+            exits_on_error: false,
+        }
     }
 
     fn script(text: impl Into<Rc<Text>>, dialect: Dialect, parameters: &[Text]) -> Launch {
         let variables = vec![("@".to_owned(), parameters.into())];
-        Launch { what: What::Script(text.into(), dialect), dir: None, variables }
+        Launch {
+            what: What::Script(text.into(), dialect),
+            dir: None,
+            variables,
+            exits_on_error: false,
+        }
     }
 
     pub fn inside(self, dir: &std::path::Path) -> Launch {
@@ -88,6 +99,7 @@ impl Interpreter<'_> {
         if let Some(dir) = &launch.dir {
             state.shell_mut().cwd = state.path(dir);
         }
+        state.shell_mut().exits_on_error = launch.exits_on_error;
         launch.variables.iter().for_each(|(name, values)| state.set(name, Rc::clone(values)));
         match &launch.what {
             What::Words(words) => {
@@ -126,6 +138,7 @@ pub fn launches(path: &str, name: &str, words: &[Text], state: &State) -> Option
         "mise" | "dotenv" | "op" | "doppler" => {
             Launch::words(&words[words.iter().position(|word| &**word == "--")? + 1..])
         }
+        "cargo" => cargo_run(words)?,
         "xargs" => return Some(xargs(words, &state.stdin)),
         "find" => return find(words),
         _ if name == "py" || name.starts_with("python") => {
@@ -158,16 +171,34 @@ fn behind_prefix(name: &str, words: &[Text]) -> Option<Launch> {
 }
 
 fn shell(words: &[Text], state: &State) -> Option<Launch> {
-    let (args, rest) = Args::leading(words, "-o -O --rcfile --init-file");
-    let (text, parameters) = match rest {
+    let (mut args, mut rest) = Args::leading(words, "-o -O --rcfile --init-file");
+    if let Some(turned_off) = rest.first().filter(|word| word.starts_with('+')) {
+        let skipped = if turned_off.ends_with(['o', 'O']) { 2 } else { 1 };
+        (args, rest) = Args::leading(rest.get(skipped..)?, "-o -O");
+    }
+    let mut launch = match rest {
         _ if args.has("-n --version") => return None,
-        [text, rest @ ..] if args.has("-c") => (text.clone().into(), rest.get(1..).unwrap_or(&[])),
-        [file, rest @ ..] if !args.has("-s") && !among(file, "- /dev/stdin") => {
-            (state.disk.content(&state.path(file)), rest)
+        [text, rest @ ..] if args.has("-c") => {
+            let mut launch =
+                Launch::script(text.clone(), Dialect::Bash, rest.get(1..).unwrap_or(&[]));
+            launch.variables.extend(rest.get(..1).map(|name| ("0".to_owned(), name.into())));
+            launch
         }
-        _ => (Rc::clone(&state.stdin), rest),
+        [file, rest @ ..] if !args.has("-s") && !among(file, "- /dev/stdin") => {
+            Launch::script(state.disk.content(&state.path(file)), Dialect::Bash, rest)
+        }
+        _ => Launch::script(Rc::clone(&state.stdin), Dialect::Bash, rest),
     };
-    Some(Launch::script(text, Dialect::Bash, parameters))
+    launch.exits_on_error = args.has("-e");
+    Some(launch)
+}
+
+/// `cargo run -p NAME -- ARGUMENTS`.
+fn cargo_run(words: &[Text]) -> Option<Launch> {
+    let (args, arguments) =
+        Args::leading(words.strip_prefix(&["run".into()])?, "-p --package --bin");
+    let name = args.value("--bin").or(args.value("-p --package"))?;
+    Some(Launch::words([&[name.into()], arguments].concat()))
 }
 
 /// A shell script that this same call wrote, started by its path.

@@ -39,6 +39,19 @@ fn powershell_is_followed() {
 }
 
 #[test]
+fn reftables_are_read() {
+    let usage = std::process::Command::new("git").args(["init", "-h"]).output().unwrap();
+    if [usage.stdout, usage.stderr]
+        .iter()
+        .any(|text| String::from_utf8_lossy(text).contains("ref-format"))
+    {
+        return check(include_str!("../cases/reftable.txt"));
+    }
+    assert!(std::env::var_os("TRYCORE_REQUIRE_PROGRAMS").is_none(), "git 2.45 or later is needed");
+    eprintln!("skipped: git 2.45 or later is needed");
+}
+
+#[test]
 fn the_gitflow_fixture_is_met() {
     #[derive(Deserialize)]
     struct Case {

@@ -41,8 +41,7 @@ fn every_kind_of_nesting_is_followed_to_the_limit_and_asked_about_past_it() {
                 &format!("{}git push{}", open.repeat(n), close.repeat(n)),
             )
         };
-        let deepest = if open == "a { " { MAX_DEPTH / 2 } else { MAX_DEPTH };
-        assert_eq!(nested(deepest).name(), "deny", "{open}");
+        assert_eq!(nested(MAX_DEPTH).name(), "deny", "{open}");
         assert_asks(nested(MAX_DEPTH + 1), "64 levels");
         assert_asks(nested(5_000), "limit");
     }

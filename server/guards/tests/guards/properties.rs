@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
-use trycore_guards::Verdict;
+use trycore_guards::{ToolCall, Verdict, explain};
 
 use crate::cases::{TABLES, entries};
 use crate::project::{ALLOWLIST, Project};
@@ -34,7 +34,7 @@ fn wrapped(command: String, ways: Vec<usize>) -> String {
         7 => format!("if make; then {inner}\nfi"),
         8 => format!("for n in 1; do {inner}\ndone"),
         9 => format!("f{level}() {{ {inner}\n}}; f{level}"),
-        10 => format!("case $1 in a|b) {inner}\n;; esac"),
+        10 => format!("case $MODE in a|b) {inner}\n;; esac"),
         _ => format!("ls # it's\nnpm test && {inner}"),
     })
 }
@@ -109,7 +109,7 @@ fn words_expand_as_in_the_real_bash() {
         "'b $v'",
         "\"\"",
         "\"c\\\"\\d\"",
-        "$v",
+        "${v}",
         "\"$v\"",
         "${e}",
         "\"$e\"",
@@ -139,6 +139,26 @@ fn words_expand_as_in_the_real_bash() {
             String::from_utf8_lossy(&bash.expect("bash is installed").stdout).into_owned();
         let differs = format!("{setup}; [ \"$({line})\" = {} ] || git push", quoted(&printed));
         prop_assert_eq!(project.shell(&differs), Verdict::Allow, "bash prints {}", printed);
+        Ok(())
+    });
+}
+
+/// `bash -n` only parses. The text sits in a function that is never called, so that strings which
+/// it would hand to another shell are not parsed here either.
+#[cfg(unix)]
+#[test]
+fn what_the_real_bash_parses_is_parsed() {
+    let project = Project::on("main");
+    holds(mangled(), |text| {
+        // A carriage return counts as a space here, and as a letter in bash.
+        let script = format!("uncalled() {{\n{}\n}}", text.replace('\r', ""));
+        let bash =
+            std::process::Command::new("bash").env_clear().args(["-n", "-c", &script]).output();
+        let bash = bash.expect("bash is installed");
+        if bash.status.success() && bash.stderr.is_empty() {
+            let explanation = explain(&ToolCall::shell(&script), &project.context()).to_string();
+            prop_assert!(!explanation.contains(" on line "), "{}", explanation);
+        }
         Ok(())
     });
 }

@@ -154,7 +154,7 @@ impl<'a> Parser<'a> {
 
     fn parentheses(&mut self) -> Result<Kind> {
         if let Some(expression) = self.arithmetic()? {
-            return Ok(Command::simple(vec![bare("test"), vec![expression]]).kind);
+            return Ok(Command::simple(vec![bare("let"), expression]).kind);
         }
         self.expect("(")?;
         let script = self.script()?;
@@ -186,7 +186,7 @@ impl<'a> Parser<'a> {
         let name = if header.is_some() { "_" } else { self.take_until(|c| !is_name_char(c)) };
         self.skip_lines()?;
         let values = match header {
-            Some(expression) => vec![vec![expression]],
+            Some(expression) => vec![vec![unknown(expression)]],
             None if self.eat_keyword("in") => self.words()?,
             None => vec![vec![unknown(Word::new())]],
         };

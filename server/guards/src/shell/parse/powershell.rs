@@ -5,7 +5,7 @@
 use super::{Parser, Result, is_name_char, push_bare, push_quoted};
 use crate::shell::syntax::{
     Assignment, Chain, Command, Expansion, Kind, Part, Pipeline, Redirect, Script, Value, Word,
-    bare, plain, unknown,
+    bare, plain,
 };
 
 fn ends_word(c: char) -> bool {
@@ -82,11 +82,11 @@ impl Parser<'_> {
         // Without the call operator, a string or a variable is a value to print.
         let is_value = !is_call && self.rest().starts_with(['"', '\'', '$', '@', '(']);
         let mut words = if is_value { vec![bare("echo")] } else { Vec::new() };
-        let (mut redirects, mut blocks) = (Vec::new(), Script::new());
+        let (mut redirects, mut blocks) = (Vec::new(), Vec::new());
         loop {
             self.skip_spaces();
             if self.eat("{") {
-                blocks.push(perhaps(self.block("}")?).into());
+                blocks.push(self.block("}")?);
             } else if let Some(redirect) = self.output_redirect()? {
                 redirects.push(redirect);
             } else if let Some(word) = self.argument()? {
@@ -97,12 +97,9 @@ impl Parser<'_> {
                 break;
             }
         }
-        let kind = Command::simple(as_bash(words)).kind;
-        if blocks.is_empty() {
-            return Ok(Command { kind, redirects });
-        }
-        blocks.insert(0, Command::from(kind).into());
-        Ok(Command { kind: Kind::Group(blocks), redirects })
+        let command = Command::simple(as_bash(words));
+        let kind = if blocks.is_empty() { command.kind } else { then_any_of(command, blocks) };
+        Ok(Command { kind, redirects })
     }
 
     fn assigned_name(&mut self) -> Option<String> {
@@ -169,8 +166,15 @@ impl Parser<'_> {
                 push_quoted(&mut word, &text);
             } else if !self.escape_or_variable(&mut word)? {
                 let first = self.next_char().map(String::from).unwrap_or_default();
-                let text = first + self.take_until(|c| ends_word(c) || "'\"`$".contains(c));
-                push_bare(&mut word, &text.replace('\\', "/"));
+                push_bare(
+                    &mut word,
+                    &(first + self.take_until(|c| ends_word(c) || "'\"`$".contains(c))),
+                );
+            }
+        }
+        for part in &mut word {
+            if let Part::Bare(text) | Part::Quoted(text) = part {
+                *text = text.replace('\\', "/");
             }
         }
         Ok(Some(word).filter(|word| !word.is_empty()))
@@ -211,9 +215,13 @@ impl Parser<'_> {
     }
 }
 
-fn perhaps(block: Script) -> Command {
-    let condition = Command::simple(vec![bare("test"), vec![unknown(Word::new())]]);
-    Kind::If { branches: vec![(vec![condition.into()], block)], otherwise: Script::new() }.into()
+fn then_any_of(command: Command, blocks: Vec<Script>) -> Kind {
+    let mut command = Some(command);
+    let branch = |block| {
+        let undecided = Command::simple(vec![bare("let")]);
+        (command.take().into_iter().chain([undecided]).map(Chain::from).collect(), block)
+    };
+    Kind::If { branches: blocks.into_iter().map(branch).collect(), otherwise: Script::new() }
 }
 
 /// Rewrites the cmdlets that the guards care about as the commands that do the same in bash.
@@ -235,8 +243,7 @@ fn as_bash(mut words: Vec<Word>) -> Vec<Word> {
     let mut arguments = words.into_iter().skip(1);
     while let Some(word) = arguments.next() {
         match plain(&word).filter(|text| text.starts_with('-')).map(str::to_lowercase).as_deref() {
-            None => rewritten.push(word),
-            Some("-rf") => rewritten.push(word),
+            None | Some("-rf") => rewritten.push(word),
             Some(option) if "-recurse".starts_with(option) => rewritten.push(bare("-r")),
             Some(option) if "-force".starts_with(option) => rewritten.push(bare("-f")),
             Some("-erroraction" | "-ea") => drop(arguments.next()),

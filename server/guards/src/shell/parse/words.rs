@@ -77,7 +77,9 @@ impl Parser<'_> {
         } else if self.eat("$'") {
             self.ansi_c(word)
         } else if self.eat("\"") || self.eat("$\"") {
-            push_quoted(word, "");
+            if self.peek() == Some('"') {
+                push_quoted(word, "");
+            }
             self.inside_quotes(word, Some('"'))?;
             self.expect("\"")
         } else if self.eat("\\\n") || self.eat("\\\r\n") {
@@ -142,8 +144,7 @@ impl Parser<'_> {
         let of = if self.next_char() == Some('`') {
             self.backquotes(quoted)?
         } else if let Some(expression) = self.arithmetic()? {
-            word.push(expression);
-            return Ok(());
+            Expansion::Unknown(expression)
         } else if self.peek() == Some('(') {
             Expansion::Command(self.substitution()?)
         } else if self.eat("{") {
@@ -226,7 +227,7 @@ impl Parser<'_> {
     }
 
     /// Reads `((…))` if that is what comes next.
-    pub(super) fn arithmetic(&mut self) -> Result<Option<Part>> {
+    pub(super) fn arithmetic(&mut self) -> Result<Option<Word>> {
         let Some(inside) = self.rest().strip_prefix("((") else { return Ok(None) };
         let mut open = 1;
         let closes = |byte| {
@@ -236,7 +237,7 @@ impl Parser<'_> {
         let end = inside.bytes().take(LONGEST_ARITHMETIC).position(closes);
         let Some(end) = end.filter(|end| inside[*end..].starts_with("))")) else { return Ok(None) };
         self.at += end + "(())".len();
-        Ok(Some(unknown(self.nested(|parser| parser.expanded_text(&inside[..end]))?)))
+        self.nested(|parser| parser.expanded_text(&inside[..end])).map(Some)
     }
 }
 
