@@ -95,6 +95,11 @@ impl Head {
         Head::Branch(Text::unknown())
     }
 
+    /// The branch that an option names; without the option, git picks one.
+    pub fn named(name: Option<&str>) -> Head {
+        name.map_or_else(Head::unknown, |name| Head::Branch(name.into()))
+    }
+
     pub fn branch(&self) -> Option<&Text> {
         match self {
             Head::Branch(name) | Head::Unborn(name) => Some(name),

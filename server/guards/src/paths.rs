@@ -1,5 +1,6 @@
 //! Paths as commands write them: relative, with `..`, patterns and unknown parts.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
@@ -59,12 +60,17 @@ pub fn real_parent(path: &Path) -> PathBuf {
 
 /// Whether `pattern`, whose parts may hold `*` and holes, can stand for `path`.
 pub fn may_name(pattern: &Path, path: &Path) -> bool {
-    let part_fits = |(pattern, part): (&std::ffi::OsStr, &std::ffi::OsStr)| {
+    let part_fits = |(pattern, part): (&OsStr, &OsStr)| {
         let (pattern, part) = (pattern.to_string_lossy(), part.to_string_lossy());
         let hidden = part.starts_with('.') && pattern.starts_with('*');
         !hidden && fits(&pattern, &['*', HOLE], &part)
     };
     pattern.iter().count() == path.iter().count() && pattern.iter().zip(path).all(part_fits)
+}
+
+/// Whether a name narrows things down, as `*` and `$NAME` do not.
+pub fn is_specific(name: &OsStr) -> bool {
+    !name.to_string_lossy().trim_matches(['*', '.', HOLE]).is_empty()
 }
 
 /// The text of a regular file of at most 16 MB. Opening a pipe could block for ever.

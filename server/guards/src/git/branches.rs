@@ -236,8 +236,7 @@ impl Git<'_, '_> {
             }
             _ => return,
         };
-        let head =
-            args.value("-b --branch").map_or_else(Head::unknown, |name| Head::Branch(name.into()));
+        let head = Head::named(args.value("-b --branch"));
         self.add_repo(paths::join(&self.dir, folder), None, head);
     }
 

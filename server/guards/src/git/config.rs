@@ -1,7 +1,9 @@
-//! The few settings of git that decide what a command does: aliases, and where a bare push goes.
-//! Includes and continued lines are not followed.
+//! The few settings of git that decide what a command does: aliases, where a bare push goes,
+//! and what is ignored. Includes and continued lines are not followed.
 
 use std::path::Path;
+
+use trycore_proto::repo::Worktree;
 
 use crate::paths;
 
@@ -10,9 +12,11 @@ pub struct Config(Vec<(String, String)>);
 
 impl Config {
     /// `settings` are `KEY=VALUE`, from `git -c`.
-    pub fn read<'a>(files: impl Iterator<Item = &'a Path>, settings: &[&str]) -> Config {
+    pub fn read(home: Option<&Path>, repo: Option<&Worktree>, settings: &[&str]) -> Config {
+        let users = [".config/git/config", ".gitconfig"].map(|name| Some(home?.join(name)));
+        let files = users.into_iter().chain([repo.map(|repo| repo.common_dir.join("config"))]);
         let mut config = Config(Vec::new());
-        files.filter_map(paths::read).for_each(|text| config.add_file(&text));
+        files.filter_map(|file| paths::read(&file?)).for_each(|text| config.add_file(&text));
         for (key, value) in settings.iter().filter_map(|setting| setting.split_once('=')) {
             config.0.push((key.to_owned(), value.to_owned()));
         }

@@ -2,15 +2,17 @@
 
 mod branches;
 mod config;
+mod ignored;
 mod push;
 mod reftable;
 mod repo;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use trycore_proto::repo::Worktree;
 
 use self::config::Config;
+pub use self::ignored::is_ignored;
 use crate::action::{Action, Change, Discard, Head};
 use crate::args::{Args, among};
 use crate::paths;
@@ -25,6 +27,8 @@ const COMMIT_VALUED: &str = "-m --message -F --file -C --reuse-message -c --reed
 const HARMLESS: &str = "add status log show fetch pull merge tag remote config restore ls-files \
     grep blame cherry-pick revert describe rev-list cat-file apply reflog shortlog help version";
 const MOST_ALIAS_STEPS: usize = 8;
+/// `git clean` with more paths than this is not looked into.
+const MOST_CLEANED: usize = 16;
 
 /// One git command, with the global options read.
 struct Git<'a, 'p> {
@@ -60,10 +64,17 @@ pub fn run(words: &[Text], process: &mut Process) {
 /// The commands of GitHub's CLI that change what is checked out.
 pub fn run_gh(words: &[Text], process: &mut Process) {
     let args = Args::parse(words, "-b --branch -R --repo");
-    if let ["pr", "checkout", ..] = args.operands.as_slice() {
-        let head = args.value("-b --branch").map_or_else(Head::unknown, |b| Head::Branch(b.into()));
-        let dir = process.state.cwd().to_owned();
-        Git { process, dir, git_dir: None, settings: Vec::new() }.move_head(head);
+    let dir = process.state.cwd().to_owned();
+    let mut git = Git { process, dir, git_dir: None, settings: Vec::new() };
+    match args.operands.as_slice() {
+        ["pr", "checkout", ..] => git.move_head(Head::named(args.value("-b --branch"))),
+        ["pr", "merge", ..] if args.has("-d --delete-branch") => git.move_head(Head::unknown()),
+        ["repo", "clone", ..] => {
+            git.clone_repo(
+                words.get(2..).and_then(|w| w.split(|w| &**w == "--").next()).unwrap_or(&[]),
+            );
+        }
+        _ => {}
     }
 }
 
@@ -76,6 +87,7 @@ impl Git<'_, '_> {
         match &**name {
             "commit" => self.commit(&Args::parse(words, COMMIT_VALUED)),
             "push" => self.push(words),
+            "subtree" => self.subtree(words),
             "checkout" => self.checkout(words),
             "switch" => self.switch(words),
             "branch" => self.branch(words),
@@ -147,7 +159,13 @@ impl Git<'_, '_> {
 
     /// `-X` removes only what git ignores.
     fn clean(&mut self, args: &Args) {
-        if args.has("-f --force") && args.has("-d -x") && !args.has("-n --dry-run -X") {
+        let sweeping = args.has("-f --force") && args.has("-d -x") && !args.has("-n --dry-run -X");
+        let ignored = |path: &&str| {
+            is_ignored(&paths::real_parent(&paths::join(&self.dir, path)), self.process.context)
+        };
+        if sweeping
+            && !matches!(args.operands.len(), 1..=MOST_CLEANED if args.operands.iter().all(ignored))
+        {
             self.process.act(Action::Discard(Discard::Clean));
         }
     }
@@ -164,7 +182,8 @@ impl Git<'_, '_> {
         if !paths::is_known(start) || start.to_string_lossy().contains('*') {
             return Place::Unknown;
         }
-        let start = paths::real(start);
+        let is_canonical = start == self.process.context.root;
+        let start = if is_canonical { start.clone() } else { paths::real(start) };
         let existing = match &self.git_dir {
             Some(_) => repo::at_git_dir(&start),
             None => repo::containing(&start),
@@ -195,15 +214,10 @@ impl Git<'_, '_> {
     }
 
     fn config(&self) -> Config {
-        let home = self.process.context.home;
-        let user_files = [".config/git/config", ".gitconfig"].map(|name| Some(home?.join(name)));
-        let repo_file = match self.place() {
-            Place::Repo(repo) => Some(repo.common_dir.join("config")),
+        let repo = match self.place() {
+            Place::Repo(repo) => Some(repo),
             _ => None,
         };
-        Config::read(
-            user_files.iter().chain([&repo_file]).flatten().map(|p| -> &Path { p }),
-            &self.settings,
-        )
+        Config::read(self.process.context.home, repo.as_ref(), &self.settings)
     }
 }

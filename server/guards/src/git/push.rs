@@ -5,7 +5,7 @@ use crate::action::{Action, Destination, Discard, Head};
 use crate::args::Args;
 use crate::text::Text;
 
-const VALUED: &str = "-o --push-option --repo --receive-pack --exec";
+const VALUED: &str = "-o --push-option --repo --receive-pack --exec --recurse-submodules";
 
 impl Git<'_, '_> {
     pub(super) fn push(&mut self, words: &[Text]) {
@@ -19,12 +19,22 @@ impl Git<'_, '_> {
             [] | [_] => self.default_refspecs(args.operands.first().copied()),
             [_, refspecs @ ..] => without_tags(refspecs),
         };
-        for refspec in &refspecs {
+        self.update(&refspecs, args.has("-f --force --force-with-lease --mirror"));
+    }
+
+    pub(super) fn subtree(&mut self, words: &[Text]) {
+        let args = Args::parse(words, "-P --prefix -m --message -b --branch --annotate --onto");
+        if let ["push", _, refspec] = args.operands[..] {
+            self.update(&[refspec.to_owned()], false);
+        }
+    }
+
+    fn update(&mut self, refspecs: &[String], forced: bool) {
+        for refspec in refspecs {
             if let Some(to) = self.destination(refspec.trim_start_matches('+')) {
                 self.process.act(Action::Push { to });
             }
         }
-        let forced = args.has("-f --force --force-with-lease --mirror");
         if forced || refspecs.iter().any(|refspec| refspec.starts_with('+')) {
             self.process.act(Action::Discard(Discard::ForcedPush));
         }

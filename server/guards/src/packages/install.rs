@@ -18,7 +18,7 @@ const NPM: Manager = Manager {
     ecosystem: Ecosystem::Npm,
     verbs: "install i in add",
     valued: "--prefix -C -w --workspace --registry --tag --omit --include --cache --loglevel \
-        --save-prefix --install-strategy --location --before --cpu --os --userconfig",
+        --save-prefix --install-strategy --location --before --cpu --os --userconfig --only",
     folder: "--prefix -C",
 };
 const PNPM_YARN_BUN: Manager = Manager {
@@ -41,7 +41,8 @@ const PIP: Manager = Manager {
         -f --find-links -t --target --prefix --root --python -p --python-version --platform \
         --only-binary --no-binary --upgrade-strategy --trusted-host --timeout --retries --proxy \
         --cache-dir --progress-bar --root-user-action --group -G --optional --extra -E --extras \
-        --source --package --directory --project -C --branch --tag --rev --marker -m --script",
+        --source --package --directory --project -C --branch --tag --rev --marker -m --script \
+        --log --src --cert --report --config-settings --exclude-newer --index-strategy --bounds",
     folder: "--directory --project",
 };
 const POETRY_PDM: Manager = Manager { verbs: "add", ..PIP };
@@ -68,14 +69,17 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
     let packages: Vec<Text> = match command {
         _ if args.has("-g --global --dry-run -h --help --path") => return,
         _ if args.value("--location") == Some("global") => return,
+        _ if name != "npm" && args.has("--workspace") => return,
         ["add"] => args.values("--git").map(Text::from).collect(),
         ["pkg", "set", settings @ ..] => {
             settings.iter().filter_map(|s| set_dependency(s)).collect()
         }
         [verb, packages @ ..] if among(verb, manager.verbs) => {
-            let wanted =
-                |p: &&&str| manager.ecosystem != Ecosystem::Python || !among(p, PYTHON_INSTALLERS);
-            packages.iter().filter(wanted).map(|package| Text::from(*package)).collect()
+            let is_installer =
+                |p: &str| manager.ecosystem == Ecosystem::Python && among(p, PYTHON_INSTALLERS);
+            let named = packages.iter().copied().filter(|p| !is_installer(p) && !is_setting(p));
+            let editable = args.values("-e").filter(|source| source.contains("://"));
+            named.chain(editable).map(Text::from).collect()
         }
         _ => return,
     };
@@ -84,6 +88,11 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
             crate::paths::real(&process.state.path(args.value(manager.folder).unwrap_or(".")));
         process.act(Action::Install { ecosystem: manager.ecosystem, dir, packages });
     }
+}
+
+/// The value of an option that is not listed here, as in `--audit false`.
+fn is_setting(word: &str) -> bool {
+    among(word, "true false") || word.parse::<u64>().is_ok()
 }
 
 /// `dependencies.react=^19`, as given to `npm pkg set`.

@@ -20,10 +20,10 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
         "cp" | "mv" | "ln" | "install" => copy(name, words, process),
         "tee" | "sponge" => tee(&Args::parse(words, ""), process),
         "sed" | "gsed" | "perl" => edit_in_place(words, process),
-        "truncate" => rewrite(&Args::parse(words, "-s --size -r --reference").operands, process),
-        "dd" => {
-            rewrite(&Vec::from_iter(words.iter().filter_map(|w| w.strip_prefix("of="))), process)
-        }
+        "truncate" => rewrite(Args::parse(words, "-s --size -r --reference").operands, process),
+        "curl" => rewrite(Args::parse(words, "-o --output").value("-o --output"), process),
+        "wget" => rewrite(Args::parse(words, "-O").value("-O"), process),
+        "dd" => rewrite(words.iter().filter_map(|word| word.strip_prefix("of=")), process),
         "apply_patch" | "applypatch" => {
             for (path, change) in patch::changes(words.first().unwrap_or(&process.state.stdin)) {
                 process.edit(&path.to_string_lossy(), change);
@@ -33,8 +33,8 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
     }
 }
 
-fn rewrite(files: &[&str], process: &mut Process) {
-    files.iter().for_each(|file| process.edit(file, Change::Unknown));
+fn rewrite<'a>(files: impl IntoIterator<Item = &'a str>, process: &mut Process) {
+    files.into_iter().for_each(|file| process.edit(file, Change::Unknown));
 }
 
 fn remove(args: &Args, process: &mut Process) {

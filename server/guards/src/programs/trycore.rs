@@ -16,6 +16,7 @@ pub fn run(words: &[Text], process: &mut Process) {
     let may_be = |word: &str, verbs: &str| among(word, verbs) || !is_known(word);
     let decides = match args.operands.as_slice() {
         _ if args.has("-h --help") => false,
+        ["hub", "fact"] => false,
         ["hub", group, verb, ..] if among(group, HUB_GROUPS) => !among(verb, GROUP_READS),
         ["hub", verb, ..] => !among(verb, HUB_READS) && !among(verb, HUB_GROUPS),
         ["budget", verb, ..] => may_be(verb, "raise"),

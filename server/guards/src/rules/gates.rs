@@ -21,7 +21,10 @@ pub fn scaffold(action: &Action, context: &Context) -> Option<Objection> {
     check(action, context, |work| {
         let how = how_to_confirm(work.source, "scaffold");
         (!work.scaffold_confirmed).then(|| {
-            format!("the scaffold is not confirmed. Create a scaffold that runs, show it to the person, and {how}.")
+            format!(
+                "the scaffold is not confirmed. Generate one that runs (`npm create`, `cargo init` \
+                 and their kin pass), show it to the person, and {how}."
+            )
         })
     })
 }
@@ -81,6 +84,5 @@ fn product_code<'a>(edit: &'a Edit, context: &Context) -> Option<&'a Path> {
         || extension == "md";
     let is_authored =
         !edit.by_shell || (edit.change != Change::Delete && among(&extension, CODE_EXTENSIONS));
-    (is_authored && !is_preparation && !super::destructive::is_ignored(&edit.path, context))
-        .then_some(path)
+    (is_authored && !is_preparation && !crate::git::is_ignored(&edit.path, context)).then_some(path)
 }

@@ -103,7 +103,7 @@ fn enter(target: PathBuf, state: &mut State) -> PathBuf {
 }
 
 fn pop_directory(mut state: State) -> State {
-    let target = state.shell_mut().pushed.pop().unwrap_or_else(paths::unknown);
+    let Some(target) = state.shell_mut().pushed.pop() else { return state.with(Status::Failed) };
     enter(target, &mut state);
     state
 }

@@ -24,7 +24,7 @@ const fn runner(names: &'static str, subcommand: &'static str, valued: &'static 
 }
 
 const PREFIXES: &[Prefix] = &[
-    prefix("nohup setsid chronic unbuffer busybox corepack noglob winpty", "", 0),
+    prefix("nohup setsid chronic unbuffer busybox corepack noglob winpty fakeroot", "", 0),
     prefix("env", "-u --unset -C --chdir -S --split-string", 0),
     prefix("sudo doas", "-u --user -g --group -p --prompt -D --chdir -C -h -r -t -T -U", 0),
     prefix("exec", "-a", 0),
@@ -33,6 +33,8 @@ const PREFIXES: &[Prefix] = &[
     prefix("stdbuf", "-i --input -o --output -e --error", 0),
     prefix("time", "-f --format -o --output", 0),
     prefix("caffeinate", "-t -w", 0),
+    prefix("ssh-agent sshpass", "-a -t -p -f", 0),
+    prefix("xvfb-run", "-n -s --server-args", 0),
     prefix("strace", "-e -o -s -p", 0),
     prefix("npx bunx pnpx cross-env", "-p --package", 0),
     prefix("timeout gtimeout", "-k --kill-after -s --signal", 1),
@@ -138,11 +140,14 @@ pub fn launches(path: &str, name: &str, words: &[Text], state: &State) -> Option
         "mise" | "dotenv" | "op" | "doppler" => {
             Launch::words(&words[words.iter().position(|word| &**word == "--")? + 1..])
         }
+        "nix" => Launch::words(&words[words.iter().position(|w| among(w, "-c --command"))? + 1..]),
+        "nix-shell" => Launch::bash(Args::parse(words, "--run").value("--run")?),
         "cargo" => cargo_run(words)?,
         "xargs" => return Some(xargs(words, &state.stdin)),
         "find" => return find(words),
         _ if name == "py" || name.starts_with("python") => {
-            Launch::words(words.strip_prefix(&["-m".into()])?)
+            let mut options = words.iter().take_while(|word| word.starts_with('-'));
+            Launch::words(&words[options.position(|word| &**word == "-m")? + 1..])
         }
         _ => behind_prefix(name, words).or_else(|| written_script(path, words, state))?,
     };
@@ -156,7 +161,10 @@ fn behind_prefix(name: &str, words: &[Text]) -> Option<Launch> {
     let prefix = PREFIXES.iter().find(fits)?;
     let (args, rest) = Args::leading(&words[prefix.subcommand.iter().count()..], prefix.valued);
     let mut rest = rest.get(prefix.operands..)?;
-    let mut variables = Vec::new();
+    rest = rest.strip_prefix(&["-".into()]).unwrap_or(rest);
+    let mut variables = Vec::from_iter(
+        args.values("-u --unset").filter(|_| name == "env").map(|name| (name.into(), [].into())),
+    );
     while let Some((name, value)) = rest.first().and_then(|word| word.split_once('=')) {
         variables.push((name.to_owned(), [value.into()].into()));
         rest = &rest[1..];

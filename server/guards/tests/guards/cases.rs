@@ -11,11 +11,12 @@ use trycore_guards::{ToolCall, explain};
 
 use crate::project::Project;
 
-pub const TABLES: [&str; 4] = [
+pub const TABLES: [&str; 5] = [
     include_str!("../cases/shell.txt"),
     include_str!("../cases/git.txt"),
     include_str!("../cases/effects.txt"),
     include_str!("../cases/powershell.txt"),
+    include_str!("../cases/everyday.txt"),
 ];
 
 #[test]
@@ -36,6 +37,11 @@ fn other_effects_are_seen() {
 #[test]
 fn powershell_is_followed() {
     check(TABLES[3]);
+}
+
+#[test]
+fn everyday_lines_get_their_verdicts() {
+    check(TABLES[4]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Parsers that never backtrack and count their own depth, so that no input is slow or overflows
 //! the stack. `docs/guards.md` says why no parser crate is used.
 
+mod cmdlets;
 mod commands;
 mod powershell;
 mod redirects;

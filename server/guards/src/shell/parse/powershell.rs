@@ -2,10 +2,12 @@
 //!
 //! Keywords are not told apart: `if (…) {…}` is a command with a block, and any block may run.
 
+use super::cmdlets::as_bash;
 use super::{Parser, Result, is_name_char, push_bare, push_quoted};
+use crate::args::among;
 use crate::shell::syntax::{
     Assignment, Chain, Command, Expansion, Kind, Part, Pipeline, Redirect, Script, Value, Word,
-    bare, plain,
+    bare, unknown,
 };
 
 fn ends_word(c: char) -> bool {
@@ -97,6 +99,11 @@ impl Parser<'_> {
                 break;
             }
         }
+        if is_value && words.len() > 2 {
+            // An expression, or a list: it is not worked out.
+            let parts = words.drain(1..).flatten().collect();
+            words.push(vec![unknown(parts)]);
+        }
         let command = Command::simple(as_bash(words));
         let kind = if blocks.is_empty() { command.kind } else { then_any_of(command, blocks) };
         Ok(Command { kind, redirects })
@@ -124,7 +131,9 @@ impl Parser<'_> {
 
     /// Names ignore case. In capitals, `$home` and `$env:GIT_DIR` are the variables of bash.
     fn variable_name(&mut self) -> String {
-        self.eat("env:");
+        if self.rest().get(..4).is_some_and(|scope| scope.eq_ignore_ascii_case("env:")) {
+            self.at += 4;
+        }
         self.take_until(|c| !is_name_char(c)).to_ascii_uppercase()
     }
 
@@ -152,6 +161,8 @@ impl Parser<'_> {
             if word.is_empty() && (self.eat("(") || self.eat("@(")) {
                 let of = Expansion::Command(self.block(")")?);
                 word.push(Part::Expansion { of, quoted: true });
+            } else if c == '.' && matches!(word[..], [Part::Expansion { .. }]) {
+                word = self.member_of(word);
             } else if ends_word(c) {
                 break;
             } else if self.eat("@'") {
@@ -180,6 +191,14 @@ impl Parser<'_> {
         Ok(Some(word).filter(|word| !word.is_empty()))
     }
 
+    /// At the dot of `$value.Name`. Only members that leave a line of text as it is are known.
+    fn member_of(&mut self, value: Word) -> Word {
+        self.eat(".");
+        let name = self.take_until(|c| !is_name_char(c)).to_lowercase();
+        let keeps = among(&name, "trim tostring") && self.eat("()") || name == "path";
+        if keeps { value } else { vec![unknown(value)] }
+    }
+
     fn expandable(&mut self, word: &mut Word, closer: &str) -> Result<()> {
         push_quoted(word, "");
         while !self.eat(closer) {
@@ -200,10 +219,9 @@ impl Parser<'_> {
         let of = if self.eat("$(") {
             Expansion::Command(self.block(")")?)
         } else if self.eat("${") {
-            Expansion::Variable {
-                name: self.take_through("}").unwrap_or_default().to_ascii_uppercase(),
-                default: None,
-            }
+            let name = self.variable_name();
+            self.take_through("}");
+            Expansion::Variable { name, default: None }
         } else if self.eat("$") {
             Expansion::Variable { name: self.variable_name(), default: None }
         } else {
@@ -222,33 +240,4 @@ fn then_any_of(command: Command, blocks: Vec<Script>) -> Kind {
         (command.take().into_iter().chain([undecided]).map(Chain::from).collect(), block)
     };
     Kind::If { branches: blocks.into_iter().map(branch).collect(), otherwise: Script::new() }
-}
-
-/// Rewrites the cmdlets that the guards care about as the commands that do the same in bash.
-fn as_bash(mut words: Vec<Word>) -> Vec<Word> {
-    let Some(name) = words.first().and_then(plain).map(str::to_lowercase) else { return words };
-    let program = match name.as_str() {
-        "set-location" | "sl" | "cd" | "chdir" => "cd",
-        "push-location" => "pushd",
-        "pop-location" => "popd",
-        "remove-item" | "ri" | "rm" | "del" | "erase" | "rd" | "rmdir" => "rm",
-        "invoke-expression" | "iex" => "eval",
-        "write-output" => "echo",
-        _ => {
-            words[0] = bare(&name);
-            return words;
-        }
-    };
-    let mut rewritten = vec![bare(program)];
-    let mut arguments = words.into_iter().skip(1);
-    while let Some(word) = arguments.next() {
-        match plain(&word).filter(|text| text.starts_with('-')).map(str::to_lowercase).as_deref() {
-            None | Some("-rf") => rewritten.push(word),
-            Some(option) if "-recurse".starts_with(option) => rewritten.push(bare("-r")),
-            Some(option) if "-force".starts_with(option) => rewritten.push(bare("-f")),
-            Some("-erroraction" | "-ea") => drop(arguments.next()),
-            Some(_) => {}
-        }
-    }
-    rewritten
 }
