@@ -39,6 +39,7 @@ pub struct Slice {
     pub slice_id: String,
     pub epic_code: String,
     pub epic_title: Option<String>,
+    pub description: Option<String>,
     pub hus: Vec<String>,
     pub phase: Option<String>,
     /// False is open, true is passed, null does not apply.
@@ -177,6 +178,7 @@ impl Slice {
             }
         }
         keep(&mut self.epic_title, &earlier.epic_title);
+        keep(&mut self.description, &earlier.description);
         keep(&mut self.openspec_change, &earlier.openspec_change);
         keep(&mut self.docs_ref, &earlier.docs_ref);
         keep(&mut self.branch, &earlier.branch);

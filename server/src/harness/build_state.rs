@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
+use trycore_proto::slice::Phase;
 
 use crate::error::Result;
 use crate::files::{self, Object};
@@ -68,6 +69,8 @@ pub fn discrepancies(file: &Projection, hub: &Projection) -> Vec<String> {
         (Some(local), None) => {
             return vec![format!("{} is active in the file only", local.epic_code)];
         }
+        // An archive is not mirrored, so the hub keeps a finished slice in its last phase.
+        (None, Some(remote)) if remote.phase() >= Phase::Pr => return Vec::new(),
         (None, Some(remote)) => {
             return vec![format!("{} is active at the hub only", remote.epic_code)];
         }

@@ -44,6 +44,7 @@ fn slice_lines(situation: &Situation, slice: &Slice) -> impl Iterator<Item = Str
         if file.is_some_and(|file| file.auto_continue) { " (continue without asking)" } else { "" };
     labelled([
         ("Active slice", Some(slice.name())),
+        ("Description", slice.description.clone()),
         ("Stories", list(&slice.hus)),
         ("Change", slice.openspec_change.clone()),
         ("Phase", Some(slice.phase_name().to_owned())),

@@ -53,6 +53,7 @@ pub fn slice(slice: &Value) -> Option<Slice> {
         slice_id: slice_id.unwrap_or_default(),
         epic_code: epic_code.unwrap_or_default(),
         epic_title: first_text(slice, &["/epic_title", "/titulo"]),
+        description: text(&slice["description"]),
         hus: names(items(first(slice, &["/stories", "/hus"])), &["/code", "/id"]),
         phase: text(&slice["phase"]),
         gates: gates.map(|(name, state)| (name.clone(), state.as_bool())).collect(),

@@ -41,6 +41,7 @@ impl Invocation {
         let checkout = self.checkout(slice);
         let mut text = labelled([
             ("slice", Some(format!("{} {}", slice.slice_id, slice.name()))),
+            ("description", slice.description.clone()),
             ("fase", Some(slice.phase_name().to_owned())),
             ("gates abiertos", Some(slice.open_gates().join(", "))),
             ("rama base", slice.branch.clone()),
