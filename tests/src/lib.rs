@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 pub mod agent_clis;
+pub mod bench;
 pub mod fake_hub;
 pub mod models;
 pub mod sandbox;

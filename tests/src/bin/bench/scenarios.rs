@@ -4,13 +4,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
+use trycore_tests::bench::Report;
+use trycore_tests::bench::Target::{AtLeast, AtMost};
+use trycore_tests::bench::race::{Contender, Timing, race};
 use trycore_tests::fake_hub::{Dialect, Enrolled, FakeHub, Fault, Route};
 use trycore_tests::sandbox::platform::procfs::{self, Footprint};
 use trycore_tests::sandbox::{Repo, Sandbox, program, wait_until};
 
-use crate::Target::{AtLeast, AtMost};
-use crate::race::{Contender, Timing, race};
-use crate::{Args, Report};
+use crate::Args;
 
 const COMMAND: &str = r#"git add -A && git commit -m "x""#;
 const DRAIN_ROUNDS: u32 = 3;

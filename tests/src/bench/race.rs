@@ -5,7 +5,8 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use trycore_tests::sandbox::Run;
+
+use crate::sandbox::Run;
 
 const WARM_UP_ROUNDS: u32 = 3;
 
