@@ -5,11 +5,13 @@ use axum::extract::Query;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use trycore_proto::event::MAX_TEXT_CHARS;
 
 use super::route::{self, Route, route};
 use crate::hub::Person;
 use crate::model::epic::Draft;
 use crate::model::front::FrontStatus;
+use crate::model::schema::Name;
 
 type Call = route::Call<Person>;
 
@@ -17,6 +19,7 @@ const AUDIT_ENTRIES: u32 = 100;
 
 #[derive(Deserialize, JsonSchema)]
 struct NewProject {
+    #[schemars(with = "Name")]
     id: String,
 }
 
@@ -27,6 +30,7 @@ struct FactValue {
 
 #[derive(Deserialize, JsonSchema)]
 struct Latest {
+    #[schemars(range(max = u32::MAX))]
     limit: Option<u32>,
 }
 
@@ -43,6 +47,7 @@ struct Approval {
 
 #[derive(Deserialize, JsonSchema)]
 struct Rejection {
+    #[schemars(length(min = 1, max = MAX_TEXT_CHARS))]
     reason: String,
 }
 

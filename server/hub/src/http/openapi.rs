@@ -53,7 +53,7 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
         "responses": { "200": { "description": "Done", "content": content(&(route.output)(generator)) } },
     });
     if let Some(content) = content(&input) {
-        operation["requestBody"] = json!({ "content": content });
+        operation["requestBody"] = json!({ "required": route.needs_body, "content": content });
     }
     if route.may_be_empty {
         operation["responses"]["204"] = json!({ "description": "Nothing to give" });
@@ -68,7 +68,9 @@ fn operation(route: &Route, generator: &mut SchemaGenerator) -> Value {
 fn content(shape: &Shape) -> Option<Value> {
     match shape {
         Shape::Json(schema) => Some(json!({ "application/json": { "schema": schema } })),
-        Shape::Lines => Some(json!({ JSON_LINES: {} })),
+        Shape::Lines => {
+            Some(json!({ JSON_LINES: { "schema": { "type": "string", "format": "binary" } } }))
+        }
         Shape::Nothing | Shape::Query(_) => None,
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use axum::RequestPartsExt;
 use axum::body::{Body, Bytes};
 use axum::extract::{Path, Request, State};
-use axum::http::Method;
 use axum::http::request::Parts;
+use axum::http::{Method, Uri};
 use axum::response::Response;
 use axum::routing::{MethodFilter, MethodRouter, on};
 use http_body_util::LengthLimitError;
@@ -43,6 +43,7 @@ pub struct Route {
     pub summary: &'static str,
     pub input: fn(&mut SchemaGenerator) -> Shape,
     pub output: fn(&mut SchemaGenerator) -> Shape,
+    pub needs_body: bool,
     pub may_be_empty: bool,
     pub handler: MethodRouter<Arc<Api>>,
 }
@@ -66,6 +67,7 @@ pub fn route<C: Caller, I: Input, O: Output>(
         summary,
         input: I::shape,
         output: O::shape,
+        needs_body: I::read(&Uri::default(), b"").is_err(),
         may_be_empty: O::MAY_BE_EMPTY,
     }
 }

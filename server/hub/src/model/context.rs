@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::schema::Time;
+use super::schema::{Line, Name, Time};
 use super::{limits, sha256};
 use crate::error::{Result, require};
 
@@ -43,8 +43,11 @@ pub struct Asset {
 /// A file on its way into the context.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct File {
+    /// Under `config/`, `context/`, `docs/`, `docs-cache/` or `rules/`; or `CLAUDE.md#BLOCK`.
+    #[schemars(with = "Line")]
     pub path: String,
     /// By default, the name of the path's first folder.
+    #[schemars(with = "Option<Name>")]
     pub type_key: Option<String>,
     pub content: String,
 }

@@ -9,7 +9,7 @@ use trycore_proto::slice::{Gate, Phase};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::schema::Named;
+use super::schema::{Name, Named};
 use super::slice::Slice;
 use super::{limits, scope};
 use crate::error::{Result, require};
@@ -50,6 +50,9 @@ pub struct Spec {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Draft {
+    /// A new epic needs this and a title. A change takes it from the path.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    #[schemars(with = "Name")]
     pub code: String,
     pub title: Option<String>,
     pub description: Option<String>,

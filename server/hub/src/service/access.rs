@@ -57,13 +57,18 @@ impl Hub {
         })
     }
 
-    /// Revokes the valid tokens that have this id or name.
+    /// Revokes the valid tokens that have this id or name, unless that leaves no admin.
     pub fn revoke_token(&self, person: &Person, id_or_name: &str) -> Result<Vec<TokenInfo>> {
         self.write(&person.project, |work| {
-            let mut tokens = visible_tokens(work.tx, person)?;
-            tokens.retain(|token| {
-                token.is_valid() && [&*token.info.id, &token.info.name].contains(&id_or_name)
-            });
+            let valid = visible_tokens(work.tx, person)?.into_iter().filter(Token::is_valid);
+            let (tokens, kept): (Vec<_>, Vec<_>) =
+                valid.partition(|token| [&*token.info.id, &token.info.name].contains(&id_or_name));
+            let has_admin = |tokens: &[Token]| tokens.iter().any(|it| it.info.project.is_none());
+            if has_admin(&tokens) && !has_admin(&kept) {
+                let message = "that is the last admin's token; first make another with \
+                               `trycore hub token create NAME --admin`";
+                return Err(Error::conflict("last_admin", message));
+            }
             if tokens.is_empty() {
                 return Err(Error::NotFound(format!(
                     "no valid token has the id or name {id_or_name}"

@@ -10,7 +10,7 @@ use super::views::Delta;
 use super::{Work, new_id};
 use crate::error::{Error, Result, require};
 use crate::hub::{Agent, Hub, Person};
-use crate::model::context::File;
+use crate::model::context::{AssetType, File};
 use crate::model::epic::{Draft, StoryDraft};
 use crate::model::proposal::{Proposal, ProposalStatus, Subject};
 use crate::model::{limits, sha256};
@@ -19,7 +19,13 @@ use crate::model::{limits, sha256};
 pub(crate) struct Filed {
     id: String,
     status: ProposalStatus,
-    /// What approving would change in the graph as it is now.
+    #[serde(flatten)]
+    effect: Option<Effect>,
+}
+
+/// What approving would change in the graph as it is now.
+#[derive(Serialize, JsonSchema)]
+struct Effect {
     delta: Delta,
     empty_delta: bool,
 }
@@ -157,11 +163,26 @@ impl Work<'_, '_> {
     /// Checks that a proposal could be approved now, and changes nothing.
     fn rehearse(&mut self, subject: &Subject) -> Result<Delta> {
         let drafts = match subject {
-            Subject::Asset(file) => return self.check_file(file).map(|()| Delta::default()),
+            Subject::Asset(file) => {
+                self.check_file(file)?;
+                return self.check_type_is_known(file).map(|()| Delta::default());
+            }
             Subject::Epic(draft) => vec![Draft { code: self.free_code()?, ..draft.clone() }],
             Subject::Graph(bundle) => bundle.epics.clone(),
         };
         Ok(self.revise(drafts)?.delta)
+    }
+
+    /// A mistyped key must not slip past its type's schema. A project with no types takes any.
+    fn check_type_is_known(&mut self, file: &File) -> Result<()> {
+        let Some(key) = &file.type_key else { return Ok(()) };
+        let known: Vec<_> = self.list::<AssetType>()?.into_iter().map(|it| it.type_key).collect();
+        require!(
+            known.is_empty() || known.contains(key),
+            "there is no asset type {key}; the types are {}",
+            known.join(", ")
+        );
+        Ok(())
     }
 
     fn free_code(&mut self) -> Result<String> {
@@ -178,12 +199,9 @@ impl Work<'_, '_> {
 
 impl Filed {
     fn new(proposal: &Proposal, delta: Delta) -> Filed {
-        Filed {
-            id: proposal.id.clone(),
-            status: proposal.status,
-            empty_delta: delta == Delta::default(),
-            delta,
-        }
+        let is_asset = matches!(proposal.subject, Subject::Asset(_));
+        let effect = (!is_asset).then(|| Effect { empty_delta: delta == Delta::default(), delta });
+        Filed { id: proposal.id.clone(), status: proposal.status, effect }
     }
 }
 

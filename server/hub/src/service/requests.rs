@@ -3,13 +3,14 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use trycore_proto::event::Verdict;
+use trycore_proto::event::{MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, Verdict};
 use trycore_proto::slice::{Gate, ReleaseGate};
 
 use crate::model::context::{File, Hashes};
 use crate::model::epic::{Bundle, Layer};
+use crate::model::limits::BATCH_EVENTS;
 use crate::model::release::Outcome;
-use crate::model::schema::Named;
+use crate::model::schema::{Line, Name, Named};
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Registration {
@@ -34,38 +35,47 @@ pub(crate) struct Renewal {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct GateVerdict {
+    #[schemars(with = "Option<Line>")]
     pub client_event_id: Option<String>,
     #[schemars(with = "Named<Gate>")]
     pub gate: Gate,
     #[schemars(with = "String", extend("enum" = ["PASS", "FAIL"]))]
     pub verdict: Verdict,
+    #[schemars(length(max = MAX_TEXT_CHARS))]
     pub evidence: Option<String>,
+    #[schemars(length(max = MAX_TEXT_CHARS))]
     pub cause: Option<String>,
+    #[schemars(length(max = MAX_TEXT_CHARS))]
     pub details_ref: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct NewCheckpoint {
+    #[schemars(with = "Option<Line>")]
     pub client_event_id: Option<String>,
     /// By default, the slice that the agent holds.
     pub slice_id: Option<String>,
     pub branch: String,
     pub commit_sha: String,
+    #[schemars(length(max = MAX_SUMMARY_CHARS))]
     pub summary: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Submission {
+    #[schemars(with = "Option<Line>")]
     pub client_event_id: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Batch {
+    #[schemars(length(max = BATCH_EVENTS))]
     pub events: Vec<Reported>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Transitions {
+    #[schemars(length(max = BATCH_EVENTS))]
     pub transitions: Vec<Reported>,
 }
 
@@ -104,8 +114,9 @@ pub(crate) struct NewReleaseVerdict {
     pub gate: ReleaseGate,
     /// This or `verdict` must be given.
     pub status: Option<Outcome>,
-    #[schemars(with = "Option<String>")]
+    #[schemars(extend("examples" = ["PASS", "FAIL", "NA"]), with = "Option<String>")]
     pub verdict: Option<Outcome>,
+    #[schemars(length(max = MAX_TEXT_CHARS))]
     pub evidence: Option<String>,
 }
 
@@ -113,6 +124,7 @@ pub(crate) struct NewReleaseVerdict {
 pub(crate) struct EpicProposal {
     pub client_event_id: Option<String>,
     pub graph_version: Option<i64>,
+    #[schemars(with = "Line")]
     pub title: String,
     pub objective: Option<String>,
     pub layer: Option<Layer>,
@@ -123,6 +135,7 @@ pub(crate) struct EpicProposal {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct ProposedStory {
+    #[schemars(with = "Line")]
     pub title: String,
     pub description: Option<String>,
     pub acceptance: Option<Vec<String>>,
@@ -138,7 +151,7 @@ pub(crate) struct GraphProposal {
 /// Changes to a project's settings. What is absent stays as it is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Settings {
-    #[schemars(range(min = 1))]
+    #[schemars(range(min = 1, max = u32::MAX))]
     pub cycle_budget: Option<u32>,
     /// Empty text lifts the limit.
     pub min_version: Option<String>,
@@ -147,6 +160,7 @@ pub struct Settings {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NewToken {
     /// The agent's key or the admin's name. By default, a new one.
+    #[schemars(with = "Option<Line>")]
     pub name: Option<String>,
     #[serde(default)]
     pub admin: bool,
@@ -159,8 +173,10 @@ pub struct Publication {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FrontPlan {
+    #[schemars(with = "Name")]
     pub id: String,
     /// In the order of merging.
+    #[schemars(length(min = 1))]
     pub epics: Vec<String>,
 }
 
@@ -172,5 +188,6 @@ pub struct EventQuery {
     /// Only events with a higher `seq`.
     pub after: Option<i64>,
     /// At most 1000, which is the default.
+    #[schemars(range(max = u32::MAX))]
     pub limit: Option<u32>,
 }

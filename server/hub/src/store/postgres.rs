@@ -43,6 +43,8 @@ struct Session {
 
 impl Postgres {
     pub fn connect(url: &str) -> Result<Postgres> {
+        // The driver lacks libpq's `verify-full`, which is what `require` means with our TLS.
+        let url = url.replace("sslmode=verify-full", "sslmode=require");
         let mut config: Config = url.parse().map_err(failed)?;
         config
             .application_name("trycore-hub")

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
-use rusqlite::params_from_iter;
 use rusqlite::types::{ToSql, ToSqlOutput};
+use rusqlite::{ErrorCode, params_from_iter};
 use rusqlite_migration::{M, Migrations};
 use trycore_migrations::HUB_SQLITE;
 
@@ -27,7 +27,12 @@ fn connect(path: &Path) -> Result<rusqlite::Connection, Box<dyn std::error::Erro
     // With one owner SQLite keeps the WAL's index in memory, so it also works on mounts that have
     // no shared mappings; and a second hub on the file is refused.
     connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
-    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let version: u32 = match connection.pragma_query_value(None, "user_version", |row| row.get(0)) {
+        Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
+            return Err("another hub has it open; only PostgreSQL can be shared".into());
+        }
+        version => version?,
+    };
     if version as usize > HUB_SQLITE.len() {
         return Err("it was written by a newer trycore; upgrade this one".into());
     }

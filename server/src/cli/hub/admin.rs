@@ -58,12 +58,16 @@ impl Admin {
 
     /// Each segment of `path` is escaped, so it may be a user's text.
     pub fn request(&self, method: Method, path: &[&str]) -> Call {
+        // A URL cannot carry these, so the request would reach another route.
+        if let Some(name) = path.iter().find(|name| matches!(**name, "" | "." | "..")) {
+            return Call(Err(Error::new(format!("{name:?} is not a name that a hub can have"))));
+        }
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.extend(path);
         }
         let request = self.client.request(method, url).timeout(PATIENCE);
-        Call(self.token.iter().fold(request, RequestBuilder::bearer_auth))
+        Call(Ok(self.token.iter().fold(request, RequestBuilder::bearer_auth)))
     }
 
     pub fn get(&self, path: &[&str]) -> Call {
@@ -103,19 +107,19 @@ impl Admin {
 }
 
 /// A request that is not yet sent.
-pub struct Call(RequestBuilder);
+pub struct Call(Result<RequestBuilder>);
 
 impl Call {
     pub fn body(self, body: &impl Serialize) -> Call {
-        Call(self.0.json(body))
+        self.with(|request| request.json(body))
     }
 
     pub fn query(self, query: &impl Serialize) -> Call {
-        Call(self.0.query(query))
+        self.with(|request| request.query(query))
     }
 
     pub fn with(self, change: impl FnOnce(RequestBuilder) -> RequestBuilder) -> Call {
-        Call(change(self.0))
+        Call(self.0.map(change))
     }
 
     pub async fn send<T: DeserializeOwned>(self) -> Result<T> {
@@ -126,7 +130,7 @@ impl Call {
 
     /// The response, if it is a success, with its body still to read.
     pub async fn open(self) -> Result<Response> {
-        let response = self.0.send().await.map_err(unreachable)?;
+        let response = self.0?.send().await.map_err(unreachable)?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);

@@ -17,7 +17,8 @@ pub async fn inbox(admin: &Admin) -> Result<()> {
             let Some(escalation) = &card.escalation else { continue };
             let (code, by) =
                 (&card.spec.code, escalation.raised_by.as_deref().unwrap_or("the hub"));
-            output::print(format!("{code} was escalated by {by}: {}", escalation.cause));
+            let cause = escalation.cause.replace('\n', "\n    ");
+            output::print(format!("{code} was escalated by {by}: {cause}"));
             output::print(format!(
                 "  trycore hub resolve {code} accepted|replanned|denied --note TEXT"
             ));
@@ -213,7 +214,7 @@ impl Release {
 
 fn describe_release(release: &release::Release) {
     output::print(format!(
-        "{} is {}. Open gates: {}\n",
+        "{} is {}. Open gates: {}",
         release.line,
         release.release_status,
         list(release.open_gates())

@@ -55,8 +55,8 @@ pub struct Fields {
     /// A lower number is handed out first, and an epic without one last
     #[arg(long, allow_negative_numbers = true)]
     priority: Option<i32>,
-    /// foundational or business
-    #[arg(long)]
+    /// Whether other epics build on it [default: business]
+    #[arg(long, ignore_case = true, value_parser = layer_parser())]
     layer: Option<Layer>,
     /// The release line that it belongs to
     #[arg(long, value_name = "LINE")]
@@ -73,6 +73,10 @@ fn gate_parser() -> impl TypedValueParser<Value = Option<Gate>> {
     });
     PossibleValuesParser::new(names.chain([clap::builder::PossibleValue::new("").hide(true)]))
         .map(|name| name.parse().ok())
+}
+
+fn layer_parser() -> impl TypedValueParser<Value = Layer> {
+    PossibleValuesParser::new(["foundational", "business"]).try_map(|name| name.parse::<Layer>())
 }
 
 impl From<Fields> for Draft {
@@ -101,10 +105,14 @@ impl Command {
     pub async fn run(self, admin: &Admin) -> Result<()> {
         let (call, done) = match self {
             Command::Add(fields) => (admin.post(&["epics"]).body(&Draft::from(fields)), "Added"),
-            Command::Edit(fields) => (
-                admin.request(Method::PATCH, &["epics", &fields.code]).body(&Draft::from(fields)),
-                "Changed",
-            ),
+            Command::Edit(fields) => {
+                let draft = Draft::from(fields);
+                if draft == (Draft { code: draft.code.clone(), ..Draft::default() }) {
+                    let hint = "`trycore hub epic edit --help` lists the flags.";
+                    return Err(Error::new("no change was given").hint(hint));
+                }
+                (admin.request(Method::PATCH, &["epics", &draft.code]).body(&draft), "Changed")
+            }
             Command::Release { code } => (admin.post(&["epics", &code, "release"]), "Released"),
             Command::Show { code } => {
                 return admin.report(&admin.get(&["epics", &code]).send().await?, board::describe);

@@ -81,12 +81,15 @@ impl Args {
             ..Options::default()
         };
         let hub = match self.database.split_once("://") {
-            Some(("postgres" | "postgresql", _)) => Hub::connect(&self.database, options),
+            Some(("postgres" | "postgresql", _)) => {
+                Hub::connect(&self.database, options).map_err(unreachable_database)?
+            }
             // SQLite would take an empty name for a database that vanishes at exit.
-            None if !self.database.is_empty() => Hub::open(Path::new(&self.database), options),
+            None if !self.database.is_empty() => {
+                Hub::open(Path::new(&self.database), options).map_err(Error::new)?
+            }
             _ => return Err(Error::new("--database is a file's path or a postgres:// URL")),
         };
-        let hub = hub.map_err(Error::new)?;
         if let Some(token) = token_from_env()
             && !hub.install_admin_token(&token).map_err(Error::new)?
         {
@@ -103,6 +106,15 @@ impl Args {
         }
         Ok(hub)
     }
+}
+
+fn unreachable_database(error: trycore_hub::Error) -> Error {
+    let hint = if error.to_string().contains("certificate") {
+        "Name its authority's certificate in SSL_CERT_FILE, or add ?sslmode=disable to the URL."
+    } else {
+        "The database must exist. A URL looks like postgres://USER:PASSWORD@HOST:5432/NAME."
+    };
+    Error::new(error).hint(hint)
 }
 
 /// Serves until `terminated`, and then lets the requests under way finish.

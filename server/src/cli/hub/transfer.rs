@@ -48,7 +48,11 @@ impl Export {
 async fn download(admin: &Admin, mut out: impl Write, path: &Path) -> Result<()> {
     let mut response = admin.get(&["export"]).with(|call| call.timeout(PATIENCE)).open().await?;
     while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-        out.write_all(&chunk).map_err(Error::io("write", path))?;
+        match out.write_all(&chunk) {
+            // The reader has what it wanted.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(()),
+            written => written.map_err(Error::io("write", path))?,
+        }
     }
     out.flush().map_err(Error::io("write", path))
 }
