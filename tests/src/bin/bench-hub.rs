@@ -1,0 +1,151 @@
+//! Times a served hub on each store, beside that store's own commits, and prints ratios.
+//!
+//! The method is in `docs/performance.md`.
+
+#![allow(clippy::unwrap_used)]
+
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use clap::Parser;
+use serde_json::{Value, json};
+use trycore_tests::bench::Report;
+use trycore_tests::bench::Target::{AtLeast, AtMost};
+use trycore_tests::bench::race::{Contender, Timing, race};
+use trycore_tests::sandbox::Sandbox;
+use trycore_tests::served::{Agent, Store, Team, event, finishing_events};
+
+const BATCH: usize = 100;
+/// The events of each archived slice, its claim included.
+const EVENTS_A_SLICE: usize = 250;
+const NOTE: &str = "Wired the cart's total to the checkout form; 12 tests pass.";
+const CREATE_TABLE: &str = "CREATE TABLE notes (note TEXT)";
+const INSERT_ROW: &str = "INSERT INTO notes VALUES ($1)";
+
+#[derive(Parser)]
+#[command(about = "Measures a served hub's claims and events on SQLite and PostgreSQL")]
+struct Args {
+    /// The folder that holds trycore and trycored
+    binaries: PathBuf,
+    /// Epics in the large project, with 100 past events for each; the small one has a tenth
+    #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(100..))]
+    epics: u32,
+    #[arg(long)]
+    json: bool,
+}
+
+fn main() {
+    let (args, mut report) = (Args::parse(), Report::default());
+    measure(&args, &mut report, "SQLite", || Store::Sqlite);
+    #[cfg(unix)]
+    if let Some(cluster) = trycore_tests::served::Cluster::start() {
+        measure(&args, &mut report, "PostgreSQL", || Store::Postgres(cluster.create_database()));
+    }
+    report.print(args.json);
+}
+
+fn measure(args: &Args, report: &mut Report, store: &str, new_store: impl Fn() -> Store) {
+    let epics = args.epics as usize;
+    eprintln!("{store}: writing the past");
+    let [small, large] = [epics / 10, epics].map(|epics| with_a_past(args, new_store(), epics));
+    let writer = large.agent("writer");
+    let slice = writer.ask_for_work().ok();
+
+    eprintln!("{store}: timing");
+    let name = |what: &str| format!("{store}: {what}");
+    let contenders = vec![
+        Contender::new(&name("commit of one row"), bare_commits(new_store(), large.repo.top())),
+        Contender::new(&name("claim, small project"), claims(small.agent("claimer"))),
+        Contender::new(&name("claim"), claims(large.agent("claimer"))),
+        Contender::new(&name("one event"), batches(&writer, &slice, 1)),
+        Contender::new(&name(&format!("batch of {BATCH} events")), batches(&writer, &slice, BATCH)),
+    ];
+    // Each round uses up one of the small project's ready epics.
+    let timings = race(args.epics / 25, contenders);
+    let [commits, small_claims, claims, events, batches] =
+        std::array::from_fn(|at| per_second(&timings[at]));
+    let batched = batches * BATCH as f64;
+    report.add(&name("single-row commits a second"), commits, None);
+    report.add(&name("claims a second"), claims, None);
+    report.add(&name("events a second, one at a time"), events, None);
+    report.add(&name("events a second, batched"), batched, None);
+    report.add(&name("batched events ÷ commits"), batched / commits, AtLeast(2.0));
+    report.add(&name("claim's time, large project ÷ small"), small_claims / claims, AtMost(2.0));
+    report.timings.extend(timings);
+}
+
+fn per_second(timing: &Timing) -> f64 {
+    1e3 / timing.p50_ms
+}
+
+/// A hub whose project has `epics` epics, each with a scope, and 100 past events for each. They
+/// came through the API, from the slices of the epics that are archived.
+fn with_a_past(args: &Args, store: Store, epics: usize) -> Team {
+    let binaries = std::path::absolute(&args.binaries).unwrap();
+    let repo = Sandbox::empty().with_binaries(&binaries).with_env("TRYCORE_RATE_LIMIT", "0");
+    let team = Team::in_sandbox(store, repo);
+    let epic = |n| json!({ "code": format!("EP-{n}"), "title": "Pay", "files_scope": [format!("src/{n}")] });
+    team.api().post("/import", json!({ "epics": Vec::from_iter((0..epics).map(epic)) })).ok();
+
+    let agents = ["first", "second"].map(|name| team.agent(name));
+    let slices_each = (epics * 100).div_ceil(EVENTS_A_SLICE * agents.len());
+    thread::scope(|scope| {
+        for agent in &agents {
+            scope.spawn(|| (0..slices_each).for_each(|_| archive_a_slice(agent)));
+        }
+    });
+    assert!(team.api().get("/project").ok()["last_seq"].as_u64() >= Some(epics as u64 * 100));
+    team
+}
+
+fn archive_a_slice(agent: &Agent) {
+    let slice = agent.ask_for_work().ok();
+    let last = finishing_events(&slice);
+    agent.deliver(&[notes(&slice, EVENTS_A_SLICE - 1 - last.len()), last].concat());
+}
+
+fn notes(slice: &Value, count: usize) -> Vec<Value> {
+    (0..count).map(|_| event(slice, "progress_noted", json!({ "note": NOTE }))).collect()
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    let started = Instant::now();
+    (work(), started.elapsed())
+}
+
+/// Each claim begins a new slice, which is then archived, untimed.
+fn claims(agent: Agent) -> impl FnMut() -> Duration {
+    move || {
+        let (reply, took) = timed(|| agent.ask_for_work());
+        agent.finish(&reply.ok());
+        took
+    }
+}
+
+fn batches(agent: &Agent, slice: &Value, size: usize) -> impl FnMut() -> Duration {
+    move || {
+        let batch = notes(slice, size);
+        timed(|| agent.deliver(&batch)).1
+    }
+}
+
+/// One prepared insert in a transaction of its own, as durable as the hub's.
+fn bare_commits(store: Store, folder: &Path) -> Box<dyn FnMut() -> Duration> {
+    match store {
+        Store::Sqlite => {
+            let file = rusqlite::Connection::open(folder.join("bare.db")).unwrap();
+            let durable = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;
+                           PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
+            file.execute_batch(&format!("{durable}; {CREATE_TABLE}")).unwrap();
+            let commit = move || file.prepare_cached(INSERT_ROW).unwrap().execute([NOTE]).unwrap();
+            Box::new(move || timed(&commit).1)
+        }
+        Store::Postgres(url) => {
+            let mut client = postgres::Client::connect(&url, postgres::NoTls).unwrap();
+            client.batch_execute(CREATE_TABLE).unwrap();
+            let insert = client.prepare(INSERT_ROW).unwrap();
+            Box::new(move || timed(|| client.execute(&insert, &[&NOTE]).unwrap()).1)
+        }
+    }
+}
