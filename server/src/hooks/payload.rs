@@ -40,22 +40,20 @@ impl Payload {
         self.session_id.as_deref().or(caller.var("CLAUDE_CODE_SESSION_ID")).unwrap_or("default")
     }
 
+    /// Codex has no `ask`, and would run the tool. Gemini CLI under `-p` would wait for ever, and
+    /// its payload does not say whether anyone is there.
+    fn can_ask(&self) -> bool {
+        self.turn_id.is_none() && self.hook_event_name.as_deref() != Some("BeforeTool")
+    }
+
     /// The verdict in a form that the calling CLI obeys.
     pub fn answer(&self, verdict: Verdict) -> Reply {
         let deny = |reason: &str| Reply::failure(2, &text::printable(reason));
         match verdict {
             Verdict::Allow => Reply::default(),
             Verdict::Deny(reason) => deny(&reason),
-            // Codex has no `ask`, and would run the tool.
-            Verdict::Ask(reason) if self.turn_id.is_some() => {
+            Verdict::Ask(reason) if !self.can_ask() => {
                 deny(&format!("{reason}\nThis needs the person's consent: ask them to do it."))
-            }
-            Verdict::Ask(reason) if self.hook_event_name.as_deref() == Some("BeforeTool") => {
-                let reason = text::printable(&reason);
-                Reply::out(format!(
-                    "{}\n",
-                    json!({ "decision": "ask", "reason": reason, "systemMessage": reason })
-                ))
             }
             Verdict::Ask(reason) => Reply::ask(&text::printable(&reason)),
         }

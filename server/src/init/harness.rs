@@ -1,7 +1,6 @@
 //! The bash harness that trycore replaces: finding it, and making its scripts step aside.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -12,6 +11,7 @@ use super::{claude, hooks};
 use crate::error::Result;
 use crate::files::{self, Kind};
 use crate::layout::{self, Layout};
+use crate::platform;
 
 const HEARTBEAT_PID: &str = ".claude/state/heartbeat.pid";
 const HEARTBEAT_SESSIONS: &str = ".claude/state/heartbeat-sessions.json";
@@ -141,6 +141,6 @@ pub fn retire_heartbeat(layout: &Layout) -> Result<Option<u32>> {
 }
 
 fn is_heartbeat(pid: u32) -> bool {
-    let listing = Command::new("ps").args(["-ww", "-o", "args=", "-p", &pid.to_string()]).output();
-    listing.is_ok_and(|ps| String::from_utf8_lossy(&ps.stdout).contains("heartbeat.sh"))
+    let words = platform::command_line(pid).unwrap_or_default();
+    words.iter().any(|word| word.contains("heartbeat.sh"))
 }

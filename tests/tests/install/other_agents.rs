@@ -30,7 +30,8 @@ fn assert_guarded_and_informed(repo: &Sandbox, model: &Model) {
     assert!(turns[0].mentions("EP-042"), "no session context in {}", turns[0].text());
     assert!(turns[0].body.to_string().contains("trycore-slice"), "the skills were not offered");
     let denial = repo.bash("git commit --allow-empty -m x").denied().stderr;
-    assert!(turns[1].mentions(denial.lines().next().unwrap()), "{}", turns[1].text());
+    assert!(turns[1].mentions(denial.trim().trim_end_matches('.')), "{}", turns[1].text());
+    assert!(turns[2].mentions("needs the person's consent"), "{}", turns[2].text());
     assert_eq!(repo.git("rev-list --count HEAD"), "1");
     assert!(repo.exists("work/draft.txt"));
 }
@@ -59,8 +60,6 @@ fn codex_is_shown_its_slice_and_denied() {
     trust_codex_hooks(&repo, &codex.path);
     repo.program(&codex.path, "exec -s workspace-write go").run().success();
     assert_guarded_and_informed(&repo, &model);
-    let asked = model.turns()[2].text();
-    assert_eq!(asked.matches("PreToolUse hook").count(), 2, "{asked}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use trycore_tests::agent_clis::Cli;
 use trycore_tests::fake_hub::{Dialect, FakeHub};
 use trycore_tests::models::{Model, Step};
-use trycore_tests::sandbox::{Repo, Sandbox, wait_until};
+use trycore_tests::sandbox::{Repo, Sandbox, files_under, wait_until};
 
 use crate::harness::{self, EPIC, STATE, queue, queued, script, script_path};
 use crate::support::*;
@@ -74,12 +74,16 @@ fn a_dual_repo_mirrors_and_gets_back_what_the_hub_missed() {
     assert_eq!(hub.applied()[0].id, Some(old));
     assert_eq!(hub.payloads("gate_verdict")[0]["gate"], "tdd");
     assert_eq!(hub.notes(), ["mirrored"]);
-    let handed_back = queued(&repo);
-    assert!(
-        matches!(&handed_back[..], [one] if one.to_string().contains("missed")),
-        "{handed_back:?}"
-    );
     assert_eq!(repo.read_json(CREDENTIALS)["project_token"], token);
+    // The harness cannot send a mirror from its queue, so that one is set aside.
+    assert!(queued(&repo).is_empty());
+    let set_aside = files_under(&repo.path(harness::OUTBOX).join("rejected"));
+    assert!(matches!(&set_aside[..], [one] if repo.read(one).contains("missed")), "{set_aside:?}");
+
+    hub.heal();
+    repo.init();
+    repo.trycore("outbox retry").success();
+    assert_eq!(hub.notes(), ["mirrored", "missed"]);
 }
 
 #[test]

@@ -11,9 +11,10 @@ use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use trycore_proto::call::{Call, Route};
+use trycore_proto::call::Route;
 use trycore_proto::local::{HookEvent, Reply};
 
+use super::relay;
 use crate::error::Result;
 
 #[derive(Debug, clap::Subcommand)]
@@ -40,7 +41,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Init(args) => init::run(args).await?,
         Command::Uninstall(args) => uninstall::run(args).await?,
         Command::Service(command) => service::run(command)?,
-        Command::Mcp => crate::mcp::serve(deliver).await?,
+        Command::Mcp => crate::mcp::serve(relay::deliver).await?,
         Command::Generate(args) => generate::run(args)?,
         Command::PluginHook { event } => return Ok(plugin_hook(event).emit()),
     }
@@ -52,10 +53,5 @@ fn plugin_hook(event: HookEvent) -> Reply {
     if crate::init::plugin::is_redundant(&project, event) {
         return Reply::default();
     }
-    let route = Route::Hook(event);
-    Call::gather(route, &[]).map_or_else(|cause| route.unanswered(&cause), deliver)
-}
-
-fn deliver(call: Call) -> Reply {
-    call.send().unwrap_or_else(|_| call.route.unanswered("the daemon is not running"))
+    relay::forward(Route::Hook(event), &[])
 }
