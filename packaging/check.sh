@@ -1,17 +1,21 @@
 #!/bin/sh
-# Usage: check.sh [--from DIR]
+# Usage: check.sh
 #
-# On Debian: builds the packages, installs trycore from the tarball, from the .deb's contents and by
-# `cargo install --git` of this checkout's last commit, and takes the sample slice through each.
-#
-#   --from DIR  package the binaries in DIR, and have cargo install a debug build
+# On Debian: installs trycore by `cargo install --git` of this checkout's last commit, from the
+# tarball and from the .deb's contents, and takes the sample slice through each.
+# It leaves the daemon and the static shim in target/release.
 set -eu
 . "$(dirname -- "$0")/common.sh"
 
-read_arguments '--from' "$@"
+read_arguments '' "$@"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-sh "$source_root/packaging/package.sh" --out "$work/packages" ${from:+--from "$from"}
+
+cargo install --locked --git "file://$source_root" --rev "$(git -C "$source_root" rev-parse HEAD)" \
+  --target-dir "$target_dir" --root "$work/cargo" trycore trycored
+# The packages take the daemon that cargo has just built: building it again would take minutes.
+build_shim
+sh "$source_root/packaging/package.sh" --from "$target_dir/release" --out "$work/packages"
 cp "$source_root/packaging/sample-slice.sh" "$work"
 cd "$work"
 (cd packages && sha256sum --check SHA256SUMS)
@@ -31,12 +35,14 @@ has() {
   done
 }
 
+main_job "$work/cargo" "cargo install"
+
 mkdir tarball
 tar -xzf packages/*.tar.gz --strip-components=1 -C tarball
 has tarball/share/man/man1/trycore.1 tarball/share/bash-completion/completions/trycore \
   tarball/share/zsh/site-functions/_trycore tarball/share/fish/vendor_completions.d/trycore.fish \
   tarball/share/trycore/plugin/hooks/hooks.json
-if [ -z "$from" ] && ldd tarball/bin/trycore 2>&1 | grep -q libc; then
+if ldd tarball/bin/trycore 2>&1 | grep -q libc; then
   die "the shim in the tarball is not static"
 fi
 main_job "$work/tarball" "the tarball"
@@ -47,7 +53,3 @@ has deb/usr/share/man/man1/trycore-init.1.gz deb/usr/share/zsh/vendor-completion
 [ "trycore $(dpkg-deb --field packages/*.deb Version)" = "$(deb/usr/bin/trycore --version)" ] ||
   die "the .deb and its program differ in version"
 main_job "$work/deb/usr" "the .deb"
-
-cargo install --locked --git "file://$source_root" --rev "$(git -C "$source_root" rev-parse HEAD)" \
-  --target-dir "$target_dir" --root "$work/cargo" ${from:+--debug} trycore trycored
-main_job "$work/cargo" "cargo install"
