@@ -9,9 +9,36 @@ pub fn exec(command: &mut Command) -> io::Result<ExitCode> {
     Err(std::os::unix::process::CommandExt::exec(command))
 }
 
-/// Runs `command` and takes its exit code, since Windows cannot replace a process.
+/// Windows cannot replace a process, so this one stands in for `command`: it leaves Ctrl-C to it,
+/// takes it along if killed, and returns its exit code.
 #[cfg(windows)]
+#[allow(unsafe_code)]
 pub fn exec(command: &mut Command) -> io::Result<ExitCode> {
-    let code = command.status()?.code().and_then(|code| u8::try_from(code).ok());
+    use std::os::windows::io::AsRawHandle;
+    use std::ptr;
+
+    use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
+    use windows_sys::Win32::System::JobObjects::{
+        AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_BREAKAWAY_OK,
+        JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
+        JobObjectExtendedLimitInformation, SetInformationJobObject,
+    };
+
+    let mut child = command.spawn()?;
+    let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+    // A daemon that the command starts leaves the job.
+    limits.BasicLimitInformation.LimitFlags =
+        JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_BREAKAWAY_OK;
+    let (limits, size) = ((&raw const limits).cast(), size_of_val(&limits) as u32);
+    // SAFETY: the only pointer is to limits of the class and size given. The job's handle stays
+    // open until this process ends. If a call fails, the command merely runs on its own.
+    unsafe {
+        SetConsoleCtrlHandler(None, true.into());
+        let job = CreateJobObjectW(ptr::null(), ptr::null());
+        if SetInformationJobObject(job, JobObjectExtendedLimitInformation, limits, size) != 0 {
+            AssignProcessToJobObject(job, child.as_raw_handle());
+        }
+    }
+    let code = child.wait()?.code().and_then(|code| u8::try_from(code).ok());
     Ok(ExitCode::from(code.unwrap_or(1)))
 }

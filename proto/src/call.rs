@@ -86,7 +86,7 @@ impl Call {
             Route::Ops => serde_json::json!(ops_request(&args[1..])).to_string().into_bytes(),
             _ => read_limited(io::stdin()).map_err(|error| format!("its payload: {error}"))?,
         };
-        let cwd = env::current_dir().unwrap_or_default();
+        let cwd = platform::canonical_current_dir().unwrap_or_default();
         let set_up = |worktree: Option<Worktree>| worktree.filter(Worktree::is_set_up);
         let worktree = set_up(Worktree::discover_canonical(&cwd))
             .or_else(|| set_up(Worktree::discover(&payload_cwd(&body)?)))

@@ -5,6 +5,6 @@ pub mod endpoint;
 pub mod event;
 pub mod exchange;
 pub mod local;
-mod platform;
+pub mod platform;
 pub mod repo;
 pub mod slice;

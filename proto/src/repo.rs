@@ -17,7 +17,7 @@ pub struct Worktree {
 impl Worktree {
     /// The innermost worktree that contains `dir`, which may be relative or hold symlinks.
     pub fn discover(dir: &Path) -> Option<Worktree> {
-        Worktree::discover_canonical(&fs::canonicalize(dir).ok()?)
+        Worktree::discover_canonical(&dunce::canonicalize(dir).ok()?)
     }
 
     /// As [`Worktree::discover`], for a path that is known to be canonical.
@@ -35,9 +35,9 @@ impl Worktree {
             Ok(link) => root.join(link.strip_prefix("gitdir:")?.trim()),
             Err(_) => dot_git,
         };
-        let git_dir = fs::canonicalize(git_dir).ok()?;
+        let git_dir = dunce::canonicalize(git_dir).ok()?;
         let common_dir = match fs::read_to_string(git_dir.join("commondir")) {
-            Ok(link) => fs::canonicalize(git_dir.join(link.trim())).ok()?,
+            Ok(link) => dunce::canonicalize(git_dir.join(link.trim())).ok()?,
             Err(_) => git_dir.clone(),
         };
         Some(Worktree { root: root.to_owned(), git_dir, common_dir })

@@ -35,6 +35,10 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
+pub fn canonical_current_dir() -> io::Result<PathBuf> {
+    std::env::current_dir()
+}
+
 pub fn parent_pid() -> Option<u32> {
     Some(std::os::unix::process::parent_id())
 }

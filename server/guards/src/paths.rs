@@ -43,7 +43,7 @@ pub fn join(base: &Path, path: &str) -> PathBuf {
 /// `path` with the symlinks resolved in as much of it as exists.
 pub fn real(path: &Path) -> PathBuf {
     let resolve = |existing: &Path| {
-        let mut real = fs::canonicalize(existing).ok()?;
+        let mut real = dunce::canonicalize(existing).ok()?;
         real.extend(path.strip_prefix(existing).ok()?);
         Some(real)
     };

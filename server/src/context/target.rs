@@ -1,6 +1,5 @@
 //! Where an entry of a manifest lands in the worktree.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::blocks;
@@ -64,15 +63,15 @@ impl Target {
     pub fn file(&self, root: &Path) -> Result<PathBuf> {
         let (path, bounds) = match self {
             Target::File { folder, rest } => {
-                let claude =
-                    fs::canonicalize(root.join(".claude")).unwrap_or_else(|_| root.join(".claude"));
+                let claude = dunce::canonicalize(root.join(".claude"))
+                    .unwrap_or_else(|_| root.join(".claude"));
                 (claude.join(folder).join(rest), claude.join(folder))
             }
             Target::Block { .. } => (root.join(DOCUMENT), root.to_owned()),
         };
         let mut within = path.ancestors().take_while(|part| part.starts_with(&bounds));
         let existing = within.find(|part| part.symlink_metadata().is_ok());
-        match existing.map(fs::canonicalize) {
+        match existing.map(dunce::canonicalize) {
             None => Ok(path),
             Some(Ok(real)) if real.starts_with(&bounds) => Ok(path),
             Some(_) => {

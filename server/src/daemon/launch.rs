@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -172,15 +172,12 @@ impl Launcher {
             .env_clear()
             .envs(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_for_the_daemon)));
         command.current_dir(program.ancestors().last().unwrap_or(&program));
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-        platform::detach(&mut command);
-        let mut child = command.spawn().map_err(Error::io("run", &program))?;
+        let stdout = platform::spawn_detached(command).map_err(Error::io("run", &program))?;
 
         let (report, reported) = mpsc::channel();
         thread::spawn(move || {
-            let line = child.stdout.take().and_then(|out| BufReader::new(out).lines().next()?.ok());
-            let _ = report.send(line.and_then(|line| serde_json::from_str(&line).ok()));
-            child.wait()
+            let line = BufReader::new(stdout).lines().next();
+            let _ = report.send(line.and_then(|line| serde_json::from_str(&line.ok()?).ok()));
         });
         match reported.recv_timeout(deadline - Instant::now()) {
             Ok(Some(Startup::Ready)) => {

@@ -53,7 +53,7 @@ impl Socket {
     /// Removes the socket, unless the daemon of a new clone in this place has put its own there.
     pub fn close(self) {
         if self.is_in_place() {
-            let _ = std::fs::remove_file(&self.address);
+            platform::stop_listening(&self.address);
         }
         self.accepting.abort();
     }

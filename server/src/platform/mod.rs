@@ -1,7 +1,7 @@
 //! Everything in this crate that differs between operating systems.
 
 #[cfg_attr(unix, path = "unix.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 mod os;
 
 #[cfg_attr(target_os = "linux", path = "processes_linux.rs")]
@@ -12,6 +12,7 @@ pub use os::*;
 pub use processes::command_line;
 use processes::{parent_of, start_time};
 use serde::{Deserialize, Serialize};
+pub use trycore_proto::platform::create_private_folder;
 
 /// One life of a process id. The start time tells it from a later process with the same id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

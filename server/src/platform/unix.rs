@@ -1,9 +1,9 @@
 use std::fs::{self, File, Permissions};
-use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::io::{self, PipeReader};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use interprocess::local_socket::tokio::{Listener, Stream};
 use interprocess::local_socket::traits::StreamCommon;
@@ -21,10 +21,6 @@ pub const SYSTEM_VARIABLES: &[&str] =
 /// Leaves a file or a folder to its owner alone.
 pub fn make_private(path: &Path) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(if path.is_dir() { 0o700 } else { 0o600 }))
-}
-
-pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 /// Options for creating a file that only its owner can read.
@@ -69,6 +65,10 @@ pub fn listen(address: &Path) -> io::Result<Listener> {
     Ok(listener)
 }
 
+pub fn stop_listening(address: &Path) {
+    let _ = fs::remove_file(address);
+}
+
 pub fn is_same_user(peer: &Stream) -> bool {
     peer.peer_creds().is_ok_and(|creds| creds.euid() == Some(geteuid().as_raw()))
 }
@@ -78,9 +78,10 @@ pub fn dial(client: reqwest::ClientBuilder, address: &Path) -> reqwest::ClientBu
     client.unix_socket(address)
 }
 
-/// Makes `command` outlive whoever kills our process tree, as Claude Code does to a slow hook.
+/// Starts `command` and returns its stdout. It outlives whoever kills our process tree, as Claude
+/// Code does to a slow hook.
 #[allow(unsafe_code)]
-pub fn detach(command: &mut Command) {
+pub fn spawn_detached(mut command: Command) -> io::Result<PipeReader> {
     let leave_tree = || {
         setsid()?;
         // SAFETY: the parent only exits, and the child goes straight on to `exec`.
@@ -92,6 +93,9 @@ pub fn detach(command: &mut Command) {
     };
     // SAFETY: the closure allocates nothing and calls only async-signal-safe functions.
     unsafe { command.pre_exec(leave_tree) };
+    let (reader, writer) = io::pipe()?;
+    command.stdin(Stdio::null()).stdout(writer).stderr(Stdio::null()).status()?;
+    Ok(reader)
 }
 
 /// Closes what a hook left open beyond stdio. Whoever reads those pipes would wait for us.
@@ -121,16 +125,7 @@ pub fn terminated() -> impl Future<Output = ()> {
 }
 
 pub fn kill(pid: u32) -> io::Result<()> {
-    send(pid, Signal::SIGKILL)
-}
-
-/// Asks a process to end.
-pub fn terminate(pid: u32) -> io::Result<()> {
-    send(pid, Signal::SIGTERM)
-}
-
-fn send(pid: u32, signal: Signal) -> io::Result<()> {
     // Zero and negative ids name whole groups.
     let pid = i32::try_from(pid).ok().filter(|pid| *pid > 0).ok_or(io::ErrorKind::InvalidInput)?;
-    Ok(signal::kill(Pid::from_raw(pid), signal)?)
+    Ok(signal::kill(Pid::from_raw(pid), Signal::SIGKILL)?)
 }

@@ -1,8 +1,20 @@
-use std::env;
 use std::ffi::OsString;
+use std::fs::File;
+use std::os::windows::fs::OpenOptionsExt;
+use std::os::windows::io::AsRawHandle;
 use std::path::{Path, PathBuf};
+use std::ptr::null_mut;
+use std::{env, slice};
 
-use windows_sys::Win32::Foundation::{CloseHandle, HANDLE, WAIT_TIMEOUT};
+use windows_sys::Win32::Foundation::{CloseHandle, HANDLE, LocalFree, WAIT_TIMEOUT};
+use windows_sys::Win32::Security::Authorization::{
+    ConvertSecurityDescriptorToStringSecurityDescriptorW,
+    ConvertStringSecurityDescriptorToSecurityDescriptorW, SDDL_REVISION_1,
+};
+use windows_sys::Win32::Security::{
+    DACL_SECURITY_INFORMATION, GetKernelObjectSecurity, SetKernelObjectSecurity,
+};
+use windows_sys::Win32::Storage::FileSystem::{FILE_FLAG_BACKUP_SEMANTICS, WRITE_DAC};
 use windows_sys::Win32::System::Threading::{
     OpenProcess, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, TerminateProcess, WaitForSingleObject,
 };
@@ -58,4 +70,53 @@ fn with_process<T>(pid: u32, action: impl FnOnce(HANDLE) -> T) -> Option<T> {
 /// Pipes are in no folder, so a daemon that ignores `stop` is left to its idle exit.
 pub fn listeners_in(_folder: &Path) -> Vec<u32> {
     Vec::new()
+}
+
+/// The accounts that the access list of a file, a folder or a pipe lets in, as SDDL names them.
+#[allow(unsafe_code)]
+pub fn admitted_to(path: &Path) -> Vec<String> {
+    let mut options = File::options();
+    options.read(true).custom_flags(FILE_FLAG_BACKUP_SEMANTICS);
+    let file = crate::sandbox::wait_for("a pipe that is not busy", || options.open(path).ok());
+    let (mut buffer, mut text, mut length) = ([0u64; 512], null_mut(), 0);
+    let (descriptor, what) = (buffer.as_mut_ptr().cast(), DACL_SECURITY_INFORMATION);
+    // SAFETY: the buffer is of the size given, and on success `text` has `length` units.
+    let sddl = unsafe {
+        assert_ne!(
+            GetKernelObjectSecurity(file.as_raw_handle(), what, descriptor, 4096, &mut 0),
+            0
+        );
+        let converted = ConvertSecurityDescriptorToStringSecurityDescriptorW(
+            descriptor,
+            SDDL_REVISION_1,
+            what,
+            &mut text,
+            &mut length,
+        );
+        assert_ne!(converted, 0);
+        let sddl = String::from_utf16_lossy(slice::from_raw_parts(text, length as usize));
+        LocalFree(text.cast());
+        sddl
+    };
+    let allowing = sddl.split(['(', ')']).filter(|entry| entry.starts_with("A;"));
+    allowing.map(|entry| entry.rsplit(';').next().unwrap().to_owned()).collect()
+}
+
+#[allow(unsafe_code)]
+pub fn open_to_everyone(path: &Path) {
+    let file = File::options().access_mode(WRITE_DAC).open(path).unwrap();
+    let (sddl, mut descriptor) = (windows_sys::w!("D:(A;;FA;;;WD)"), null_mut());
+    // SAFETY: the text ends in a NUL, and the descriptor is used only once it has been made.
+    unsafe {
+        let converted = ConvertStringSecurityDescriptorToSecurityDescriptorW(
+            sddl,
+            SDDL_REVISION_1,
+            &mut descriptor,
+            null_mut(),
+        );
+        assert_ne!(converted, 0);
+        let what = DACL_SECURITY_INFORMATION;
+        assert_ne!(SetKernelObjectSecurity(file.as_raw_handle(), what, descriptor), 0);
+        LocalFree(descriptor);
+    }
 }
