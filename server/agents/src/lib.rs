@@ -21,7 +21,7 @@ mod wire;
 pub use catalogue::{Agent, Catalogue, Dialect, Versions};
 pub use environment::{Environment, Secret};
 pub use error::{AgentError, ErrorClass};
-pub use permission::{Action, Authority, Decider, Decision, Judge, Request, Ruling};
+pub use permission::{Action, Authority, Change, Decider, Decision, Judge, Request, Ruling};
 pub use session::{Session, run_turn};
 pub use spec::{Ceiling, Deadlines, SessionSpec};
 pub use tokio_util::sync::CancellationToken;

@@ -1,5 +1,6 @@
 //! The one decider through which every CLI's permission requests pass.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,14 +14,31 @@ pub enum Action {
     /// A shell command, without the `bash -lc` in which a CLI may wrap it.
     Command { command: String },
     /// Creates, changes, moves or deletes files. The paths are absolute, and there is at least one.
-    /// `content` is the new text, where the CLI shows it.
-    Edit { paths: Vec<PathBuf>, content: Option<String> },
+    /// `changes` has those of them for which the CLI shows what it would do.
+    Edit { paths: Vec<PathBuf>, changes: BTreeMap<PathBuf, Change> },
     /// Reads outside the session's folder; inside it no CLI asks.
     Read { paths: Vec<PathBuf> },
     /// Fetches a URL or searches the web.
     Web { target: String },
     /// A subagent, an MCP tool, or a call whose command or path the CLI does not show.
     Other { title: String },
+}
+
+/// What an edit does to one file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    /// The file's whole new text.
+    Write(String),
+    /// Of the first `old` in the file, or of `all`.
+    Replace {
+        old: String,
+        new: String,
+        all: bool,
+    },
+    /// The hunks of a unified diff.
+    Hunks(String),
+    Delete,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

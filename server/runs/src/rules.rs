@@ -210,7 +210,7 @@ mod tests {
     }
 
     fn edit(path: &str) -> Action {
-        Action::Edit { paths: vec![path.into()], content: None }
+        Action::Edit { paths: vec![path.into()], changes: [].into() }
     }
 
     #[test]

@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::Value;
 
 use crate::error::Fault;
-use crate::{Decision, Dialect, Environment, Request, SessionSpec, Stop, Update};
+use crate::{Change, Decision, Dialect, Environment, Request, SessionSpec, Stop, Update};
 
 pub trait Driver: Send + Sync {
     /// Speaks first.
@@ -139,6 +139,19 @@ fn absolute(folder: &Path, path: &str) -> PathBuf {
         }
     }
     resolved
+}
+
+/// What the input of an editing tool does to its file, in Claude Code's or OpenCode's words.
+fn change(input: &Value) -> Option<Change> {
+    let either = |one: &str, other: &str| input.get(one).or(input.get(other));
+    if let Some(content) = input["content"].as_str() {
+        return Some(Change::Write(content.to_owned()));
+    }
+    Some(Change::Replace {
+        old: either("old_string", "oldString")?.as_str()?.to_owned(),
+        new: either("new_string", "newString")?.as_str()?.to_owned(),
+        all: either("replace_all", "replaceAll").is_some_and(|all| all == true),
+    })
 }
 
 /// The script of `SHELL -c SCRIPT`, or else the command as it is.

@@ -3,6 +3,7 @@
 mod conformance;
 mod fleet;
 mod records;
+mod session;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -18,6 +19,8 @@ const INTERRUPTED: u8 = 13;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
+    /// Have an agent CLI do one turn here, asking you about each permission
+    Session(session::Args),
     /// List the agent CLIs, with their versions and what conformance has verified
     Fleet(fleet::Args),
     /// Check that the installed agent CLIs still work with trycore
@@ -34,6 +37,7 @@ pub enum Command {
 
 pub async fn run(command: Command) -> Result<ExitCode> {
     match command {
+        Command::Session(args) => session::run(args).await,
         Command::Fleet(args) => fleet::run(args).await.map(|()| ExitCode::SUCCESS),
         Command::Conformance(command) => conformance::run(command).await,
         Command::Keep { owner, argv } => {

@@ -1,9 +1,11 @@
 //! A tool call of an ACP agent, pieced together from its updates.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
-use crate::drivers::{absolute, items, owned, unwrap_shell};
-use crate::{Action, Dialect, Request, SessionSpec};
+use crate::drivers::{absolute, change, items, owned, unwrap_shell};
+use crate::{Action, Change, Dialect, Request, SessionSpec};
 
 #[derive(Clone, Debug, Default)]
 pub struct ToolCall {
@@ -13,8 +15,10 @@ pub struct ToolCall {
     command: Option<String>,
     cwd: Option<String>,
     target: Option<String>,
-    content: Option<String>,
     paths: Vec<String>,
+    diffs: BTreeMap<String, Change>,
+    /// From the tool's own input, which says more than a diff: whether it replaces all.
+    change: Option<Change>,
 }
 
 impl ToolCall {
@@ -22,7 +26,8 @@ impl ToolCall {
         let input = &update["rawInput"];
         let first = |keys: &[&str]| keys.iter().find_map(|key| owned(&input[key]));
         let diffs = || items(&update["content"]).filter(|part| part["type"] == "diff");
-        let new_text = diffs().filter_map(|diff| owned(&diff["newText"])).reduce(|a, b| a + &b);
+        self.diffs.extend(diffs().filter_map(read_diff));
+        self.change = change(input).or(self.change.take());
         // OpenCode's question about an outside folder has the kind "other", whatever the tool.
         let kind = owned(&update["kind"]).filter(|kind| kind != "other");
         let changes = [
@@ -31,7 +36,6 @@ impl ToolCall {
             (&mut self.command, command(&input["command"])),
             (&mut self.cwd, first(&["workdir", "cwd"])),
             (&mut self.target, first(&["url", "query"])),
-            (&mut self.content, new_text.or_else(|| first(&["content", "newString"]))),
         ];
         for (known, new) in changes {
             *known = new.or(known.take());
@@ -59,7 +63,14 @@ impl ToolCall {
                 Action::Command { command: title }
             }
             ("edit" | "delete" | "move", _) if !paths.is_empty() => {
-                Action::Edit { paths, content: self.content.clone() }
+                let placed = |(path, change): (&String, &Change)| {
+                    (absolute(&spec.folder, path), change.clone())
+                };
+                let mut changes: BTreeMap<_, _> = self.diffs.iter().map(placed).collect();
+                if let ([path], Some(change)) = (paths.as_slice(), &self.change) {
+                    changes.insert(path.clone(), change.clone());
+                }
+                Action::Edit { paths, changes }
             }
             ("read" | "search", _) if !paths.is_empty() => Action::Read { paths },
             ("fetch", _) => Action::Web { target: self.target.clone().unwrap_or(title) },
@@ -68,6 +79,15 @@ impl ToolCall {
         let cwd = absolute(&spec.folder, self.cwd.as_deref().unwrap_or_default());
         Request { tool, action, cwd }
     }
+}
+
+fn read_diff(diff: &Value) -> Option<(String, Change)> {
+    let new = diff["newText"].as_str()?.to_owned();
+    let change = match owned(&diff["oldText"]) {
+        Some(old) => Change::Replace { old, new, all: false },
+        None => Change::Write(new),
+    };
+    Some((owned(&diff["path"])?, change))
 }
 
 /// A command is a line, or an argv.

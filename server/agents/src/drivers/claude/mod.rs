@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{Driver, Effect, Effects, Launch, absolute, count, items, owned, text};
+use super::{Driver, Effect, Effects, Launch, absolute, change, count, items, owned, text};
 use crate::error::Fault;
 use crate::{Action, Decision, ErrorClass, Opened, Request, SessionSpec, Stop, Update, Usage};
 
@@ -280,10 +280,10 @@ fn action(folder: &Path, tool: &str, input: &Value) -> Action {
         "Bash" | "PowerShell" | "Monitor" => {
             first(&["command"]).map(|command| Action::Command { command })
         }
-        "Edit" | "Write" | "NotebookEdit" => {
-            let content = first(&["content", "new_string", "new_source"]);
-            paths().map(|paths| Action::Edit { paths, content })
-        }
+        "Edit" | "Write" | "NotebookEdit" => paths().map(|paths| {
+            let changes = paths.iter().cloned().zip(change(input)).collect();
+            Action::Edit { paths, changes }
+        }),
         "Read" | "Grep" | "Glob" => paths().map(|paths| Action::Read { paths }),
         "WebFetch" | "WebSearch" => first(&["url", "query"]).map(|target| Action::Web { target }),
         _ => None,

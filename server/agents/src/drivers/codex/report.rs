@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::drivers::{absolute, count, items, owned, text, unwrap_shell};
 use crate::error::Fault;
-use crate::{Action, ErrorClass, Usage};
+use crate::{Action, Change, ErrorClass, Usage};
 
 /// From a user agent such as `trycore/0.177.3 (Debian…)`, where the version is Codex's.
 pub fn version(initialized: &Value) -> Option<String> {
@@ -55,17 +55,17 @@ pub fn tool_call(item: &Value, folder: &Path) -> Option<Action> {
 fn edit(changes: &Value, folder: &Path) -> Option<Action> {
     let named = items(changes).flat_map(|change| [&change["path"], &change["kind"]["move_path"]]);
     let paths: Vec<_> = named.filter_map(|path| Some(absolute(folder, path.as_str()?))).collect();
-    let content = Some(items(changes).map(new_text).collect());
-    (!paths.is_empty()).then_some(Action::Edit { paths, content })
+    let changes = items(changes).map(|one| (absolute(folder, text(&one["path"])), change(one)));
+    (!paths.is_empty()).then(|| Action::Edit { paths, changes: changes.collect() })
 }
 
-/// The `diff` of a new file is its whole text.
-fn new_text(change: &Value) -> String {
-    let diff = text(&change["diff"]);
-    match text(&change["kind"]["type"]) {
-        "add" => diff.to_owned(),
-        "update" => diff.split_inclusive('\n').filter_map(|line| line.strip_prefix('+')).collect(),
-        _ => String::new(),
+/// The `diff` of a new file is its whole text. A file that is moved leaves its old place.
+fn change(one: &Value) -> Change {
+    let diff = text(&one["diff"]).to_owned();
+    match text(&one["kind"]["type"]) {
+        "add" => Change::Write(diff),
+        "update" if one["kind"]["move_path"].is_null() => Change::Hunks(diff),
+        _ => Change::Delete,
     }
 }
 
