@@ -6,8 +6,26 @@ const CUT_MARKER: &str = " [cut at the hub's limit]";
 
 /// Makes text from elsewhere harmless in a terminal. Line breaks and tabs stay.
 pub fn printable(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().filter(|&c| matches!(c, '\n' | '\t') || !(c.is_control() || reorders(c))).collect()
+    text.chars().filter(|&c| !steers_terminal(c)).collect()
+}
+
+/// Indented JSON that is harmless in a terminal and loses nothing.
+pub fn printable_json(value: &serde_json::Value) -> String {
+    let mut json = String::new();
+    for c in format!("{value:#}").chars() {
+        // JSON itself escapes only the first 32 controls. The others can stand only in strings.
+        if steers_terminal(c) {
+            json += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            json.push(c);
+        }
+    }
+    json
+}
+
+fn steers_terminal(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || (c.is_control() && !matches!(c, '\n' | '\t'))
 }
 
 /// At most `limit` characters of `text`, ending in a marker if any were lost.

@@ -19,6 +19,9 @@ impl Agent {
         let (layout, owner, now) = (self.layout().clone(), self.owner(), self.now());
         let read = tokio::task::spawn_blocking(move || old_outbox::read(&layout, &owner, now));
         let (paths, rows): (Vec<_>, Vec<_>) = read.await.map_err(Error::new)?.into_iter().unzip();
+        if rows.is_empty() {
+            return Ok(0);
+        }
         self.outbox.adopt(rows.clone()).await?;
         self.remember(|record| anticipate(record, &rows));
         self.services.wake.notify_one();

@@ -46,11 +46,7 @@ impl Agent {
             Offer::Slice(slice, lease) => self.take_up(slice, lease),
             Offer::Other(work) => return Ok(Claimed::Other(work)),
             Offer::Nothing => {
-                // The agent did as it was told and claimed again, so that warning is spent.
                 let _ = self.refresh_in(&turn).await;
-                self.remember(|record| {
-                    record.lost.take_if(|_| record.projection.active_slice.is_none());
-                });
                 return Ok(Claimed::Nothing);
             }
         };

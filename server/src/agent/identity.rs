@@ -107,7 +107,7 @@ impl Agent {
         }
     }
 
-    pub(super) fn unverified_link(&self) -> Result<Link, Setback> {
+    fn unverified_link(&self) -> Result<Link, Setback> {
         let missing = || format!("there is no token in {}", layout::CREDENTIALS);
         let credentials = self.credentials().map_err(|error| error.to_string());
         let credentials = credentials

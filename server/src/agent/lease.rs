@@ -31,7 +31,7 @@ impl Agent {
         self.begin(Chore::Renew);
         let before = self.view.record();
         let Some(slice) = &before.projection.active_slice else { return Ok(()) };
-        let link = self.note_contact(self.unverified_link())?;
+        let link = self.note_contact(self.link().await)?;
         let body = json!({ "agent_key": link.credentials.agent_key, "slice_id": slice.slice_id });
         let renewed = match link.ask(Method::PUT, "/leases/renew", Some(body)).await {
             Ok(reply) => Ok(Some(dialect::lease(&reply))),

@@ -19,7 +19,7 @@ pub fn warn(line: impl Display) {
 }
 
 pub fn json(value: &impl Serialize) {
-    let _ = writeln!(io::stdout(), "{:#}", serde_json::json!(value));
+    let _ = writeln!(io::stdout(), "{}", text::printable_json(&serde_json::json!(value)));
 }
 
 /// Prints `value` under `--json`, and `text` otherwise.

@@ -54,7 +54,7 @@ pub fn files_and_settings(view: &View, settings: &Settings) -> Vec<Check> {
             "permissions",
             &exposed,
             "the token and the state are private",
-            "Run `chmod go= PATH` on it.",
+            "Run `chmod 600` on a file, or `chmod 700` on a folder.",
         ),
         Check::unless(
             "database",

@@ -165,6 +165,10 @@ impl Invocation {
             );
         }
         let slice = self.slice()?;
+        let open = slice.open_gates().join(", ");
+        if !open.is_empty() {
+            self.notes.push(format!("these gates stay open on the board: {open}"));
+        }
         let mut events = steps(slice.phase(), Phase::Pr);
         events.push(Event::SliceArchived {});
         self.queue(events, Some(&slice)).await?;

@@ -25,7 +25,7 @@ use crate::daemon::Daemon;
 use crate::error::Error;
 use crate::platform::Process;
 use crate::settings::{Mode, Settings};
-use crate::{files, text};
+use crate::text;
 
 /// How long an op may take. The shim waits a little longer.
 pub const PATIENCE: Duration = Duration::from_secs(40);
@@ -180,7 +180,7 @@ impl Invocation {
     }
 
     fn report(&self, json: &impl Serialize, text: impl Display) -> String {
-        if self.json { files::pretty(json) } else { text.to_string() }
+        if self.json { text::printable_json(&serde_json::json!(json)) } else { text.to_string() }
     }
 
     /// What every op that reaches for the hub does first.

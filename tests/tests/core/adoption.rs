@@ -93,8 +93,9 @@ fn what_cannot_be_sent_is_listed_as_rejected_without_a_request() {
     let sent = team.hub.requests_to(Route::Events);
     assert!(sent.iter().flat_map(|batch| batch.events()).all(|e| e["client_event_id"] == "good"));
     assert_eq!(team.hub.notes(), ["kept"]);
+    // An empty file is left alone at first: its writer may not have finished.
+    wait_until("six rejected files", || team.rejected().len() == 6);
     let rejected = team.rejected();
-    assert_eq!(rejected.len(), 6, "{rejected:?}");
     assert!(column(&rejected, "reason").iter().all(|reason| !reason.is_empty()));
     assert!(json!(rejected).to_string().contains("cut off"), "a corrupt file's text is kept");
 }

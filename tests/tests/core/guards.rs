@@ -150,7 +150,7 @@ fn governed_files_are_kept_from_the_agent() {
     team.write("CLAUDE.md", "My own words.\n");
     team.ops("claim").success();
 
-    team.write_tool(".claude/rules/style.md", "Be long.").denied().says("propose-asset");
+    team.write_tool(".claude/rules/style.md", "Be long.").denied().says("from the hub");
     team.write_tool(".claude/rules/mine.md", "Be long.").allowed();
     let edit = |old: &str| {
         let path = team.path("CLAUDE.md");

@@ -83,8 +83,8 @@ fn a_write_keeps_unknown_keys_their_order_and_accents() {
         let original: Value = serde_json::from_str(&sample()).unwrap();
         state["active_slice"][stamp] = original["active_slice"][stamp].clone();
     }
-    assert_eq!(format!("{state:#}"), sample().trim_end());
-    assert!(repo.read(BUILD_STATE).contains("Cupones de envío"));
+    assert_eq!(format!("{state:#}"), sample().replace('\r', "").trim_end());
+    assert!(repo.read(BUILD_STATE).contains("\"Cupones de envío\",\r\n"));
 }
 
 #[test]

@@ -17,11 +17,9 @@ pub fn is_sealed(team: &Enrolled) -> bool {
 }
 
 #[test]
-fn no_path_in_a_manifest_leads_out_of_the_governed_folders() {
-    let team = Enrolled::idle(Dialect::Live);
-    let absolute = team.top().join("absolute.md");
+fn a_path_that_could_lead_out_of_the_governed_folders_stops_the_sync() {
     let paths = [
-        absolute.to_str().unwrap(),
+        "TOP/absolute.md",
         "../escaped.md",
         "rules/../../escaped.md",
         "rules/../settings.json",
@@ -30,6 +28,22 @@ fn no_path_in_a_manifest_leads_out_of_the_governed_folders() {
         "~/home.md",
         "C:/drive.md",
         "rules/nul\0.md",
+    ];
+    for path in paths {
+        let team = Enrolled::idle(Dialect::Live);
+        let path = &path.replace("TOP", team.top().to_str().unwrap());
+        team.hub.publish("rules/good.md", "planted");
+        team.hub.publish_unchecked(path, &sha256("planted"), "planted");
+        sync(&team).says(&format!("unsafe path {:?}", path.replace('\0', "")));
+        assert_nothing_planted(&team);
+        assert!(!is_sealed(&team));
+    }
+}
+
+#[test]
+fn a_fair_path_outside_the_governed_folders_is_skipped() {
+    let team = Enrolled::idle(Dialect::Live);
+    let paths = [
         "settings.json",
         "state/runtime.credentials",
         "hooks/build/x.sh",
@@ -40,16 +54,16 @@ fn no_path_in_a_manifest_leads_out_of_the_governed_folders() {
         team.hub.publish_unchecked(path, &sha256("planted"), "planted");
     }
     team.hub.publish("rules/good.md", "good");
-    let settings = team.read(SETTINGS);
-    sync(&team).says("escaped.md");
+    sync(&team).says("settings.json");
 
+    assert_nothing_planted(&team);
+    assert_eq!(team.read(".claude/rules/good.md"), "good");
+    assert!(is_sealed(&team), "entries that are skipped do not hold the seal up");
+}
+
+fn assert_nothing_planted(team: &Enrolled) {
     let is_planted = |file: &_| fs::read_to_string(file).is_ok_and(|text| text.contains("planted"));
     assert_eq!(files_under(team.top()).into_iter().find(is_planted), None);
-    assert_eq!(
-        (team.read(SETTINGS), team.read(".claude/rules/good.md")),
-        (settings, "good".into())
-    );
-    assert!(is_sealed(&team), "entries that are skipped do not hold the seal up");
 }
 
 #[test]
