@@ -71,13 +71,14 @@ fn proposed_epics_and_graphs_change_nothing_until_approved(store: Store) {
         json!({ "client_event_id": "p1", "title": "Refunds", "stories": [{ "title": "Undo" }] });
     let id = ana.post(epics, body.clone()).ok()["id"].as_str().unwrap().to_owned();
     assert_eq!(ana.post(epics, body).ok()["id"], id);
+    ana.post(epics, json!({ "client_event_id": "", "title": "t" })).refused(422, "is empty");
     ana.ask_for_work().is(204);
     team.admin(["proposal", "approve", &id]).says("as epic EP-001");
     assert_eq!(ana.get(&format!("{epics}/{id}")).ok()["assigned_code"], "EP-001");
 
     let propose = |version| {
         let bundle = json!({ "epics": [{ "code": "EP-001", "title": "Full refunds" }] });
-        let body = json!({ "graph_version": version, "bundle": bundle });
+        let body = json!({ "client_event_id": "p1", "graph_version": version, "bundle": bundle });
         ana.post("/projects/default/agent/graph-sync-proposals", body)
     };
     assert_eq!(propose(0).refused(409, "graph_version_stale")["detail"]["graph_version"], 1);

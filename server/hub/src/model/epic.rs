@@ -9,7 +9,7 @@ use trycore_proto::slice::{Gate, Phase};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::schema::{Name, Named};
+use super::schema::{Line, Name, Named};
 use super::slice::Slice;
 use super::{limits, scope};
 use crate::error::{Result, require};
@@ -58,7 +58,9 @@ pub struct Draft {
     pub description: Option<String>,
     pub layer: Option<Layer>,
     pub priority: Option<i32>,
+    #[schemars(with = "Option<Vec<Line>>")]
     pub files_scope: Option<Vec<String>>,
+    #[schemars(with = "Option<Vec<Name>>")]
     pub depends_on: Option<Vec<String>>,
     pub stories: Option<Vec<StoryDraft>>,
     #[schemars(with = "Option<Vec<Named<Gate>>>")]

@@ -130,8 +130,9 @@ impl Hub {
         subject: Subject,
     ) -> Result<Filed> {
         // Derived from the client's id, so that a retry finds the proposal that it already made.
-        let id = sha256(&format!("{} {}", agent.key, client_event_id.unwrap_or_else(new_id)))[..12]
-            .to_owned();
+        let (kind, sent_id) = (<&str>::from(&subject), client_event_id.unwrap_or_else(new_id));
+        limits::line("client_event_id", &sent_id)?;
+        let id = sha256(&format!("{kind} {} {sent_id}", agent.key))[..12].to_owned();
         self.write(&agent.project, |work| {
             if let Some(known) = work.find::<Proposal>(&id)? {
                 return Ok(Filed::new(&known, work.rehearse(&known.subject).unwrap_or_default()));

@@ -122,6 +122,7 @@ pub(crate) struct NewReleaseVerdict {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct EpicProposal {
+    #[schemars(with = "Option<Line>")]
     pub client_event_id: Option<String>,
     pub graph_version: Option<i64>,
     #[schemars(with = "Line")]
@@ -143,6 +144,7 @@ pub(crate) struct ProposedStory {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct GraphProposal {
+    #[schemars(with = "Option<Line>")]
     pub client_event_id: Option<String>,
     pub graph_version: Option<i64>,
     pub bundle: Bundle,

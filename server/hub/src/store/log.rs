@@ -11,8 +11,11 @@ impl Tx<'_> {
     pub fn logged_ids(&mut self, project: &str, ids: &[&str]) -> Result<HashSet<String>> {
         let mut logged = HashSet::new();
         for chunk in ids.chunks(ROWS_AT_ONCE) {
+            // `|| ''` keeps the indexes that begin with `project` out of the plan. PostgreSQL would
+            // otherwise read the whole log of a project that its statistics have not met yet.
             let sql = format!(
-                "SELECT client_event_id FROM events WHERE project = ?1 AND client_event_id IN {}",
+                "SELECT client_event_id FROM events
+                 WHERE project || '' = ?1 AND client_event_id IN {}",
                 placeholders(2, chunk.len())
             );
             let params: Vec<_> =

@@ -19,8 +19,10 @@ use crate::error::{Error, Result};
 const POOL_SIZE: usize = 16;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A replica that hangs while it holds a project is cut off, and those behind it give up in time.
-const SESSION_SETTINGS: &str =
-    "SET idle_in_transaction_session_timeout = '30s'; SET lock_timeout = '40s'";
+/// A plan that was made for a small table outlives its growth, so it must use the indexes; the
+/// penalty that enforces this would turn the JIT on.
+const SESSION_SETTINGS: &str = "SET idle_in_transaction_session_timeout = '30s';
+    SET lock_timeout = '40s'; SET enable_seqscan = off; SET jit = off";
 const MILLISECONDS_NOW: &str = "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
 pub struct Postgres {
