@@ -32,6 +32,11 @@ impl ToolCall {
         ToolCall(Kind::Shell { dialect: Dialect::Bash, command: command.to_owned(), dir: None })
     }
 
+    pub fn powershell(command: &str) -> ToolCall {
+        let command = command.to_owned();
+        ToolCall(Kind::Shell { dialect: Dialect::PowerShell, command, dir: None })
+    }
+
     /// An edit whose content is not known.
     pub fn edit(path: &Path) -> ToolCall {
         ToolCall(Kind::Edits(vec![(path.to_owned(), Change::Unknown)]))

@@ -22,6 +22,8 @@ pub struct Disk {
     pub previous_heads: BTreeMap<PathBuf, Head>,
     /// Branches made (true) or deleted, by common git directory and name.
     pub branches: BTreeMap<(PathBuf, String), bool>,
+    /// Whether the call has fetched, after which any branch may exist on a remote.
+    pub fetched: bool,
 }
 
 impl Disk {
@@ -64,6 +66,7 @@ impl Disk {
         self.files.retain(|path, text| other.files.get(path) == Some(text));
         self.new_repos.retain(|repo| other.new_repos.contains(repo));
         self.branches.retain(|branch, exists| other.branches.get(branch) == Some(exists));
+        self.fetched &= other.fetched;
         merge_heads(&mut self.heads, &other.heads);
         merge_heads(&mut self.previous_heads, &other.previous_heads);
     }

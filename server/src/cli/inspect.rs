@@ -34,6 +34,9 @@ pub enum Guard {
     Explain {
         /// The command line, as one argument
         command: String,
+        /// Read it as PowerShell, not bash
+        #[arg(long)]
+        powershell: bool,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -50,10 +53,9 @@ pub async fn run(command: Command) -> Result<ExitCode> {
     let scene = Scene::new(&view, &caller, &no_payload);
     match command {
         Command::Doctor { json } => Ok(report(&examine(&scene).await, json)),
-        Command::Guard(Guard::Explain { command, json }) => {
-            let explanation = scene.with_context(|context| {
-                trycore_guards::explain(&ToolCall::shell(&command), context)
-            });
+        Command::Guard(Guard::Explain { command, powershell, json }) => {
+            let call = if powershell { ToolCall::powershell } else { ToolCall::shell }(&command);
+            let explanation = scene.with_context(|context| trycore_guards::explain(&call, context));
             output::report(json, &explanation, &explanation);
             Ok(ExitCode::SUCCESS)
         }

@@ -45,6 +45,14 @@ fn a_denial_says_what_to_do_and_explain_gives_the_same_verdict() {
 }
 
 #[test]
+fn powershell_is_judged_by_the_hook_and_by_explain() {
+    let repo = Sandbox::initialised();
+    let command = "git add -A; if ($?) { git commit -m 'x' }";
+    repo.pre_tool_use("PowerShell", json!({ "command": command })).denied().stderr_has("main");
+    repo.trycore(["guard", "explain", "--powershell", command]).success().says("Verdict: deny");
+}
+
+#[test]
 fn an_edited_policy_applies_to_the_next_call() {
     let repo = Sandbox::initialised();
     for (mode, decision) in

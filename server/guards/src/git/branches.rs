@@ -56,7 +56,14 @@ impl Git<'_, '_> {
                 Head::Branch(name.into())
             }
             Some(name) if may_be_path && (name.contains('*') || self.is_path(name)) => return,
-            Some(name) => self.head_at(&repo, name),
+            Some(name) => {
+                let head = self.head_at(&repo, name);
+                let is_by_name = head.branch().and_then(Text::known) == Some(name);
+                self.process.may_be_refused = is_by_name
+                    && !self.process.state.disk.fetched
+                    && !repo::has_remote_branch(&repo, name);
+                head
+            }
         };
         self.move_head(head);
     }
@@ -71,7 +78,7 @@ impl Git<'_, '_> {
     }
 
     /// What is checked out by a name that may not be a local branch. One that names nothing is
-    /// taken for a branch that git will find on a remote.
+    /// taken for a branch that git may find on a remote.
     fn head_at(&self, repo: &Worktree, name: &str) -> Head {
         if matches!(name, "-" | "@{-1}") {
             let previous = self.process.state.disk.previous_heads.get(&repo.git_dir).cloned();
@@ -210,6 +217,9 @@ impl Git<'_, '_> {
                 folder.file_name().unwrap_or_default().to_string_lossy().as_ref().into(),
             ),
         };
+        if let Some(name) = head.branch() {
+            self.note_branch(&repo, name, true);
+        }
         self.add_repo(folder, Some(repo.common_dir), head);
     }
 
@@ -228,7 +238,9 @@ impl Git<'_, '_> {
             words,
             "-b --branch -o --origin -c --config --depth --filter --reference -j",
         );
-        let folder = match args.operands.as_slice() {
+        // After `--`, gh takes options for git.
+        let operands = args.operands.split(|operand| operand.starts_with('-')).next();
+        let folder = match operands.unwrap_or_default() {
             [_, folder] => folder,
             [url] => {
                 let url = url.trim_end_matches('/').trim_end_matches(".git");
@@ -237,6 +249,7 @@ impl Git<'_, '_> {
             _ => return,
         };
         let head = Head::named(args.value("-b --branch"));
+        self.process.state.disk_mut().fetched = true;
         self.add_repo(paths::join(&self.dir, folder), None, head);
     }
 

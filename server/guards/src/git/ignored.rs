@@ -70,11 +70,15 @@ impl Lists {
         matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
     }
 
-    /// Of the entries whose names are `chosen`. The top of a repository never counts.
+    /// Of the entries whose names are `chosen`. The top of a repository never counts, nor does an
+    /// empty folder, which the same command may fill.
     fn ignore_all_in(&self, folder: &Path, chosen: impl Fn(&str) -> bool) -> bool {
         let Ok(entries) = fs::read_dir(folder) else { return false };
-        let mut entries = entries.flatten().filter(|e| chosen(&e.file_name().to_string_lossy()));
-        !folder.join(".git").exists()
-            && entries.all(|entry| self.ignore(&entry.path(), entry.path().is_dir()))
+        let mut entries = entries.flatten().peekable();
+        let passes = |entry: fs::DirEntry| {
+            !chosen(&entry.file_name().to_string_lossy())
+                || self.ignore(&entry.path(), entry.path().is_dir())
+        };
+        entries.peek().is_some() && !folder.join(".git").exists() && entries.all(passes)
     }
 }

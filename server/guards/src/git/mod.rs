@@ -24,7 +24,7 @@ const GLOBAL_VALUED: &str = "-C -c --git-dir --work-tree --namespace --config-en
 const COMMIT_VALUED: &str = "-m --message -F --file -C --reuse-message -c --reedit-message \
     -t --template --author --date --fixup --squash --cleanup --trailer";
 /// Common commands that need no look at the aliases, since git lets none replace them.
-const HARMLESS: &str = "add status log show fetch pull merge tag remote config restore ls-files \
+const HARMLESS: &str = "add status log show merge tag config restore ls-files \
     grep blame cherry-pick revert describe rev-list cat-file apply reflog shortlog help version";
 const MOST_ALIAS_STEPS: usize = 8;
 /// `git clean` with more paths than this is not looked into.
@@ -69,11 +69,7 @@ pub fn run_gh(words: &[Text], process: &mut Process) {
     match args.operands.as_slice() {
         ["pr", "checkout", ..] => git.move_head(Head::named(args.value("-b --branch"))),
         ["pr", "merge", ..] if args.has("-d --delete-branch") => git.move_head(Head::unknown()),
-        ["repo", "clone", ..] => {
-            git.clone_repo(
-                words.get(2..).and_then(|w| w.split(|w| &**w == "--").next()).unwrap_or(&[]),
-            );
-        }
+        ["repo", "clone", ..] => git.clone_repo(&words[2..]),
         _ => {}
     }
 }
@@ -101,6 +97,7 @@ impl Git<'_, '_> {
             "reset" => self.reset(&Args::parse(words, "")),
             "clean" => self.clean(&Args::parse(words, "-e --exclude")),
             "rm" | "mv" => self.remove(name, &Args::parse(words, "")),
+            "fetch" | "pull" | "remote" => self.process.state.disk_mut().fetched = true,
             "diff" | "diff-index" | "show-ref" => self.process.status = Status::Either,
             _ if among(name, HARMLESS) => {}
             _ if !is_known(name) => self.opaque(&spaced(command), "git's subcommand is not known"),
@@ -163,9 +160,8 @@ impl Git<'_, '_> {
         let ignored = |path: &&str| {
             is_ignored(&paths::real_parent(&paths::join(&self.dir, path)), self.process.context)
         };
-        if sweeping
-            && !matches!(args.operands.len(), 1..=MOST_CLEANED if args.operands.iter().all(ignored))
-        {
+        let names_paths = (1..=MOST_CLEANED).contains(&args.operands.len());
+        if sweeping && !(names_paths && args.operands.iter().all(ignored)) {
             self.process.act(Action::Discard(Discard::Clean));
         }
     }

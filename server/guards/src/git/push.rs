@@ -3,7 +3,7 @@
 use super::Git;
 use crate::action::{Action, Destination, Discard, Head};
 use crate::args::Args;
-use crate::text::Text;
+use crate::text::{Text, is_known};
 
 const VALUED: &str = "-o --push-option --repo --receive-pack --exec --recurse-submodules";
 
@@ -13,10 +13,15 @@ impl Git<'_, '_> {
         if args.has("-n --dry-run -h --help") {
             return;
         }
-        let refspecs = match args.operands.as_slice() {
+        let operands = match args.operands.as_slice() {
+            // As in `git push $FLAGS origin`.
+            [options, "origin", ..] if !is_known(options) => &args.operands[1..],
+            operands => operands,
+        };
+        let refspecs = match operands {
             _ if args.has("--all --branches --mirror") => vec!["*".to_owned()],
             [] | [_] if args.has("--tags") => Vec::new(),
-            [] | [_] => self.default_refspecs(args.operands.first().copied()),
+            [] | [_] => self.default_refspecs(operands.first().copied()),
             [_, refspecs @ ..] => without_tags(refspecs),
         };
         self.update(&refspecs, args.has("-f --force --force-with-lease --mirror"));

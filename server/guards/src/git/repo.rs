@@ -68,6 +68,15 @@ pub fn has_ref(repo: &Worktree, name: &str) -> bool {
     repo.common_dir.join(name).is_file() || has_packed_ref(repo, |packed| packed == name)
 }
 
+pub fn has_remote_branch(repo: &Worktree, name: &str) -> bool {
+    let remotes = fs::read_dir(repo.common_dir.join("refs/remotes")).into_iter().flatten();
+    remotes.flatten().any(|remote| remote.path().join(name).is_file())
+        || has_packed_ref(repo, |packed| {
+            let remote = packed.strip_prefix("refs/remotes/").and_then(|rest| rest.split_once('/'));
+            remote.is_some_and(|(_, branch)| branch == name)
+        })
+}
+
 fn has_branches(repo: &Worktree) -> bool {
     let loose = fs::read_dir(repo.common_dir.join("refs/heads"));
     loose.is_ok_and(|mut entries| entries.next().is_some())

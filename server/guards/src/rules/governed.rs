@@ -8,7 +8,8 @@ use crate::action::{Action, Change, Edit};
 use crate::text::shown;
 use crate::{Context, paths};
 
-const ADVICE: &str = "Ask the person to publish the change with `trycore hub context publish`";
+const ADVICE: &str = "Propose the change with `trycore ops propose-asset`, or ask the person to \
+    publish it with `trycore hub context publish`";
 
 pub fn check(action: &Action, context: &Context) -> Option<Objection> {
     let Action::Edit(edit) = action else { return None };
