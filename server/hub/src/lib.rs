@@ -18,3 +18,10 @@ pub use error::{Error, Result};
 pub use http::AdminAccess;
 pub use hub::{DEFAULT_PROJECT, Hub, Options, Person};
 pub use service::{requests, views};
+
+/// Property tests try the same cases in every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

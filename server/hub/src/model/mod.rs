@@ -9,6 +9,8 @@ pub mod graph;
 pub(crate) mod limits;
 pub mod log;
 pub mod project;
+#[cfg(test)]
+mod properties;
 pub mod proposal;
 pub mod release;
 pub(crate) mod schema;

@@ -10,6 +10,8 @@ mod fronts;
 mod intake;
 mod mirror;
 mod projects;
+#[cfg(test)]
+mod properties;
 mod proposals;
 mod releases;
 pub mod requests;
