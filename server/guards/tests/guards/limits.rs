@@ -5,7 +5,7 @@ use trycore_guards::{MAX_BYTES, MAX_DEPTH, Verdict};
 
 use crate::project::{Project, assert_asks, assert_denies};
 
-fn on_small_stack(project: &Project, tool: &str, command: &str) -> Verdict {
+pub fn on_small_stack(project: &Project, tool: &str, command: &str) -> Verdict {
     std::thread::scope(|scope| {
         let judge = || project.tool(tool, json!({ "command": command }));
         let thread = std::thread::Builder::new().stack_size(2 << 20).spawn_scoped(scope, judge);
@@ -67,6 +67,8 @@ fn long_flat_commands_are_judged() {
             "main",
         );
     }
+    let members = format!("git push origin $a{}", ".b".repeat(50_000));
+    assert_asks(on_small_stack(&project, "PowerShell", &members), "known only when it runs");
     let text = "git push, don't (\n".repeat(MAX_BYTES / 20);
     assert_eq!(project.shell(&format!("cat > notes.txt <<'EOF'\n{text}EOF")), Verdict::Allow);
 }

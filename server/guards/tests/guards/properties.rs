@@ -7,6 +7,7 @@ use serde_json::json;
 use trycore_guards::{ToolCall, Verdict, explain};
 
 use crate::cases::{TABLES, entries};
+use crate::limits::on_small_stack;
 use crate::project::{ALLOWLIST, Project};
 
 fn holds<S: Strategy>(strategy: S, property: impl Fn(S::Value) -> Result<(), TestCaseError>) {
@@ -90,6 +91,19 @@ fn nothing_that_follows_a_denied_line_undoes_the_denial() {
     holds((mangled(), select(vec!["Bash", "PowerShell"])), |(text, tool)| {
         let verdict = project.tool(tool, json!({ "command": format!("git push\n{text}") }));
         prop_assert_eq!(verdict.name(), "deny");
+        Ok(())
+    });
+}
+
+#[test]
+fn no_repetition_overflows_the_stack() {
+    let project = Project::on("main");
+    let tokens = r#"( ) { } $( ${ $(( <( @( [[ $a .b a= a ! " ' ` \ | && ; <<a > , :- () if eval"#;
+    let tokens = Vec::from_iter(tokens.split(' ').chain([" "; 6]).chain(["\n"]));
+    let text = || prop::collection::vec(select(tokens.clone()), 1..4).prop_map(|t| t.concat());
+    holds((text(), text(), select(vec!["Bash", "PowerShell"])), |(start, repeated, tool)| {
+        let command = format!("git push\n{start}{}", repeated.repeat(5_000));
+        prop_assert_eq!(on_small_stack(&project, tool, &command).name(), "deny");
         Ok(())
     });
 }

@@ -196,7 +196,9 @@ impl Parser<'_> {
         self.eat(".");
         let name = self.take_until(|c| !is_name_char(c)).to_lowercase();
         let keeps = among(&name, "trim tostring") && self.eat("()") || name == "path";
-        if keeps { value } else { vec![unknown(value)] }
+        // Wrapping anew for each member would make the tree as deep as the text is long.
+        let is_unknown = matches!(value[..], [Part::Expansion { of: Expansion::Unknown(_), .. }]);
+        if keeps || is_unknown { value } else { vec![unknown(value)] }
     }
 
     fn expandable(&mut self, word: &mut Word, closer: &str) -> Result<()> {
