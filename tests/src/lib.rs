@@ -7,5 +7,6 @@ pub mod agent_clis;
 pub mod bench;
 pub mod fake_hub;
 pub mod models;
+pub mod runs;
 pub mod sandbox;
 pub mod served;

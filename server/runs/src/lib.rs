@@ -32,6 +32,7 @@ pub use error::{Error, Result};
 pub use paths::Paths;
 pub use period::Period;
 pub use prompts::DRIVE_INSTRUCTIONS;
+pub use text::line as one_line;
 
 /// Set, to the run's id, for its agents and their commands. Whatever has it may not decide for a
 /// person.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
 use trycore_agents::{CancellationToken, Ceiling, Environment, Judge, Turn, Update};
 use trycore_proto::slice::Gate;
@@ -27,8 +28,11 @@ pub trait Host: Send + Sync {
     /// What a work branch of the checkout at `root` must begin with.
     async fn branch_prefix(&self, root: &Path) -> Result<String>;
 
-    /// Says that `worktree` is a run's, so that it never becomes an agent of its own.
-    async fn adopt(&self, worktree: &Path) -> Result<()>;
+    /// Says that `worktree` belongs to a run of `root`, so that it never becomes an agent itself.
+    async fn adopt(&self, root: &Path, worktree: &Path) -> Result<()>;
+
+    /// Where executions run.
+    async fn runtime(&self) -> Result<Handle>;
 
     /// Keeps the host from exiting or being replaced.
     fn stay(&self) -> Hold;
@@ -37,7 +41,7 @@ pub trait Host: Send + Sync {
 /// The hub, as the agent of the checkout at `root` reaches it.
 #[async_trait]
 pub trait Queue: Send + Sync {
-    async fn claim(&self, root: &Path) -> Result<Slice>;
+    async fn claim(&self, root: &Path, env: &Environment) -> Result<Slice>;
 
     /// Keeps the lease renewed.
     async fn keep_lease(&self, root: &Path) -> Result<Hold>;

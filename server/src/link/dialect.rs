@@ -53,7 +53,7 @@ pub fn slice(slice: &Value) -> Option<Slice> {
         slice_id: slice_id.unwrap_or_default(),
         epic_code: epic_code.unwrap_or_default(),
         epic_title: first_text(slice, &["/epic_title", "/titulo"]),
-        description: text(&slice["description"]),
+        description: description(slice),
         hus: names(items(first(slice, &["/stories", "/hus"])), &["/code", "/id"]),
         phase: text(&slice["phase"]),
         gates: gates.map(|(name, state)| (name.clone(), state.as_bool())).collect(),
@@ -78,6 +78,14 @@ pub fn slice(slice: &Value) -> Option<Slice> {
             }
         }),
     })
+}
+
+/// With the titles of the stories, whose codes alone say nothing.
+fn description(slice: &Value) -> Option<String> {
+    let titled =
+        |story: &Value| Some(format!("{}: {}", text(&story["code"])?, text(&story["title"])?));
+    let stories = items(&slice["stories"]).iter().filter_map(titled);
+    text(&slice["description"]).into_iter().chain(stories).reduce(|all, next| all + "\n" + &next)
 }
 
 /// Each element itself if it is text, or else its name at one of `places`.

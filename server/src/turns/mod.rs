@@ -27,6 +27,7 @@ use uuid::Uuid;
 pub use self::guards::guards;
 use crate::daemon::{Daemon, Here};
 use crate::error::{Error, Result};
+use crate::runs;
 
 /// Past this many, a slow terminal holds the agent up rather than filling the daemon's memory.
 const UNREAD_EVENTS: usize = 4;
@@ -38,6 +39,7 @@ pub struct Order {
     pub id: Uuid,
     pub agent: Agent,
     pub prompt: String,
+    pub profile: Option<String>,
     pub model: Option<String>,
     pub resume: Option<String>,
     pub environment: Environment,
@@ -96,10 +98,13 @@ async fn begin(
     State(daemon): State<Arc<Daemon>>,
     Here { caller, agent }: Here,
     Json(order): Json<Order>,
-) -> Body {
+) -> Result<Body> {
     let Order { id, prompt, model, resume, .. } = order;
+    let profile = (order.agent.id.as_str(), order.profile.as_deref());
+    let access = runs::access(&daemon, profile, &caller.root, &order.environment).await?;
+    let (model, base_url, key) = (model.or(access.model), access.base_url, access.key);
     let spec = SessionSpec::new(order.agent, caller.cwd.clone(), order.environment);
-    let spec = SessionSpec { model, resume, ..spec };
+    let spec = SessionSpec { model, base_url, key, resume, ..spec };
     let lease = agent.hold_lease();
     let root = caller.root.clone();
     let decider = Decider::attended(guards(agent, caller, root));
@@ -121,9 +126,9 @@ async fn begin(
         drop(entry);
         let _ = lines.send(line(&Event::Ended(turn))).await;
     });
-    Body::from_stream(stream::unfold((unread, hang_up), |(mut unread, hang_up)| async {
+    Ok(Body::from_stream(stream::unfold((unread, hang_up), |(mut unread, hang_up)| async {
         Some((Ok::<_, Infallible>(unread.recv().await?), (unread, hang_up)))
-    }))
+    })))
 }
 
 /// Passes updates out and answers in, until the turn is over.

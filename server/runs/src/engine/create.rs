@@ -84,7 +84,7 @@ impl Engine {
 
         let _alone = self.creating.lock().await;
         let (id, branch) = self.free_id(&slug, &new, env).await?;
-        let slice = if from_queue { Some(self.claim(&new).await?) } else { None };
+        let slice = if from_queue { Some(self.claim(&new, env).await?) } else { None };
         let goal = text::join(slice.iter().map(|slice| &slice.goal).chain(&goal), "\n\n");
         let by_domain =
             matches!(new.shape, Shape::ByDomain).then(|| plan::one_for_each_domain(&team));
@@ -128,8 +128,8 @@ impl Engine {
         Ok((id.clone(), prefix + &id))
     }
 
-    async fn claim(&self, new: &NewRun) -> Result<Slice> {
-        let slice = self.queue.claim(&new.root).await?;
+    async fn claim(&self, new: &NewRun, env: &Environment) -> Result<Slice> {
+        let slice = self.queue.claim(&new.root, env).await?;
         let runs = self.list().await?;
         match runs.iter().find(|run| run.slice.as_ref() == Some(&slice.id) && run.is_open()) {
             Some(run) => Err(refused!(

@@ -35,7 +35,8 @@ impl Engine {
     ) -> Result<u32> {
         // In a task of its own, so that a caller who goes away cannot leave it half launched.
         let start = self.clone().start(id.to_owned(), launch, env.clone());
-        tokio::spawn(start).await.map_err(|error| Error::System(error.to_string()))?
+        let started = self.host.runtime().await?.spawn(start).await;
+        started.map_err(|error| Error::System(error.to_string()))?
     }
 
     async fn start(self: Arc<Self>, id: String, launch: Launch, env: Environment) -> Result<u32> {
@@ -93,6 +94,11 @@ impl Engine {
             }
             entries = self.log(id, after).await?;
         }
+        if entries.iter().any(|entry| matches!(entry.event, Event::Exited(_))) {
+            // The hub is told last. The limit is for an execution that has begun since.
+            tokio::time::timeout(FOLLOW_WAIT, execution.over.cancelled()).await.ok();
+            return Ok(Progress { entries, activities: Vec::new(), executing: false });
+        }
         let activities = activities.borrow().values().cloned().collect();
         Ok(Progress { entries, activities, executing: true })
     }
@@ -111,6 +117,13 @@ impl Engine {
         for execution in executions {
             execution.over.cancelled().await;
         }
+    }
+
+    /// Puts away the worktrees that a cancelled run has left.
+    pub(super) async fn tidy(self: &Arc<Self>, run: &Run, crew: Arc<Crew>) -> Result<()> {
+        let (store, idle) = (self.store().await?.clone(), Launch::new(Mode::Settle));
+        Execution::new(self.clone(), store, run, idle, crew).tidy().await;
+        Ok(())
     }
 
     pub(super) async fn ended(&self, id: &str) {
@@ -144,8 +157,10 @@ impl Engine {
         let _stay = self.host.stay();
         for listed in self.list().await?.into_iter().filter(|run| run.is_open() || run.orphaned) {
             let run = self.run(&listed.id).await?;
-            if let Err(error) = self.mind_lease(&run).await {
-                tracing::warn!("run {}: {error}", listed.id);
+            let warn = |error| tracing::warn!("run {}: {error}", listed.id);
+            self.mind_lease(&run).await.unwrap_or_else(warn);
+            if let Some(turn) = &run.handover {
+                self.host.adopt(&run.charter.root, &turn.folder).await.unwrap_or_else(warn);
             }
             let Some(ending) = run.last_ending.as_ref().filter(|_| run.orphaned) else { continue };
             let notice = Notice::ended(&run, ending);
@@ -167,6 +182,9 @@ fn admit(run: &Run, launch: Launch, crew: &Crew) -> Result<Vec<Event>> {
         return Err(usage!(
             "--parallel takes 1 to {MAX_PARALLEL}, and --retry-failed 0 to {MAX_RETRIES}."
         ));
+    }
+    if launch.notify_every.is_some_and(|every| every.duration().is_zero()) {
+        return Err(usage!("--notify-every takes a second or more."));
     }
     match (launch.mode, run.attended) {
         (Mode::Auto | Mode::Resume | Mode::Next, true) => {

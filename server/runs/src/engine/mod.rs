@@ -118,12 +118,12 @@ impl Engine {
         by: &str,
         env: &Environment,
     ) -> Result<Arc<Run>> {
-        let (crew, by) =
-            (Crew { roster: self.roster(env).await?, env: env.clone() }, by.to_owned());
+        let crew = Arc::new(Crew { roster: self.roster(env).await?, env: env.clone() });
+        let (staff, by) = (crew.clone(), by.to_owned());
         let may_complete = matches!(act, Act::Approve { .. });
-        let run = self.store().await?.commit(id, move |run| act.decide(run, &by, &crew)).await?;
-        if run.cancelled {
-            self.stop(id).await;
+        let run = self.store().await?.commit(id, move |run| act.decide(run, &by, &staff)).await?;
+        if run.cancelled && !self.stop(id).await {
+            self.tidy(&run, crew).await?;
         }
         if run.launch.is_none() {
             if may_complete && run.status() == Status::Completed {

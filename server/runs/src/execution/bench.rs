@@ -64,7 +64,7 @@ impl Execution {
             self.close(bench).await?;
         }
         self.git.add_worktree(&bench.folder, &bench.branch, commit).await?;
-        self.engine.host.adopt(&bench.folder).await
+        self.engine.host.adopt(&self.charter.root, &bench.folder).await
     }
 
     /// Removes the worktree, and keeps its branch.
@@ -121,7 +121,7 @@ impl Execution {
     }
 
     /// Puts away the worktrees of tasks that were built and then cancelled, and the run's folder.
-    pub(super) async fn tidy(&self) {
+    pub(crate) async fn tidy(&self) {
         let Ok(run) = self.run().await else { return };
         for task in run.tasks.iter().filter(|task| task.blocker().is_some() && task.attempts > 0) {
             let bench = self.bench(Job::Task(task.plan.id.clone()));

@@ -62,6 +62,16 @@ pub enum KeySource {
     Command(Argv),
 }
 
+impl std::fmt::Display for KeySource {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            KeySource::Login => f.write_str("the CLI's own login"),
+            KeySource::Env(name) => write!(f, "the key in ${name}"),
+            KeySource::Command(argv) => write!(f, "the key from `{argv}`"),
+        }
+    }
+}
+
 /// A role on a profile.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

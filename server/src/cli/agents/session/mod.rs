@@ -30,7 +30,10 @@ pub struct Args {
     /// An agent of `trycore fleet`
     #[arg(long, value_name = "ID")]
     agent: String,
-    /// Use this model, not the CLI's default
+    /// One of its profiles; by default the one that its workspace uses, or the CLI's own login
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// Use this model, not the profile's or the CLI's default
     #[arg(long)]
     model: Option<String>,
     /// Go on with an earlier session of this agent
@@ -70,6 +73,7 @@ fn order(args: &Args) -> Result<Order> {
         id: Uuid::new_v4(),
         agent,
         prompt: args.prompt.clone(),
+        profile: args.profile.clone(),
         model: args.model.clone(),
         resume: args.resume.clone(),
         environment,

@@ -1,0 +1,82 @@
+//! `orchestrate` and `run new`.
+
+use trycore_runs::run::budget::Usd;
+use trycore_runs::run::{Policy, StageName};
+use trycore_runs::{NewRun, Result, Shape};
+
+use super::remote::Remote;
+use super::{args, complete, show, team};
+
+#[derive(Debug, clap::Args)]
+struct Terms {
+    /// The run's ceiling, in place of the settings'
+    #[arg(long, value_name = "USD")]
+    budget: Option<Usd>,
+    /// Who closes each gate, in place of the settings', as in what:auto,plan:agent
+    #[arg(long, value_name = "STAGE:POLICY", value_delimiter = ',', value_parser = args::gate)]
+    gates: Vec<(StageName, Policy)>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ByDomain {
+    #[command(flatten)]
+    named: team::Named,
+    /// What is to be built
+    goal: String,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Staged {
+    /// A short name; the run's id is the date and this
+    slug: String,
+    /// What is to be built
+    #[arg(long, required_unless_present = "from_queue")]
+    goal: Option<String>,
+    /// By default the first installed CLI does everything
+    #[arg(long, add = complete::teams())]
+    team: Option<String>,
+    /// Claim a slice from the hub as the goal, hold its lease, and report to the hub
+    #[arg(long)]
+    from_queue: bool,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+impl Terms {
+    /// Returns the run's id.
+    async fn create(
+        self,
+        remote: &Remote,
+        shape: Shape,
+        team: Option<String>,
+        goal: Option<String>,
+    ) -> Result<String> {
+        let mut config = remote.settings()?;
+        config.budget.usd = self.budget.or(config.budget.usd);
+        super::notify::warn_if_malformed(&config);
+        let root = remote.worktree.root.clone();
+        remote.ask("create", NewRun { root, shape, goal, team, gates: self.gates, config }).await
+    }
+}
+
+impl ByDomain {
+    pub async fn create(self, remote: &Remote) -> Result<String> {
+        self.terms.create(remote, Shape::ByDomain, Some(self.named.team), Some(self.goal)).await
+    }
+
+    pub async fn run(self, remote: &Remote) -> Result<()> {
+        show::status(remote, &remote.history(&self.create(remote).await?).await?.0);
+        Ok(())
+    }
+}
+
+impl Staged {
+    pub async fn run(self, remote: &Remote) -> Result<()> {
+        let shape = Shape::Staged { slug: self.slug, from_queue: self.from_queue };
+        let id = self.terms.create(remote, shape, self.team, self.goal).await?;
+        show::status(remote, &remote.history(&id).await?.0);
+        Ok(())
+    }
+}
