@@ -14,7 +14,7 @@ use crate::cli::output;
 use crate::text::labelled;
 
 #[derive(Debug, clap::Args)]
-pub struct Named {
+pub struct WhichAgent {
     /// PROVIDER/NAME
     #[arg(add = complete::agents())]
     pub agent: String,
@@ -23,7 +23,7 @@ pub struct Named {
 #[derive(Debug, clap::Args)]
 pub struct Setting {
     #[command(flatten)]
-    named: Named,
+    named: WhichAgent,
     /// The new value, or `clear`
     value: String,
 }
@@ -31,7 +31,7 @@ pub struct Setting {
 #[derive(Debug, clap::Args)]
 pub struct ListSetting {
     #[command(flatten)]
-    named: Named,
+    named: WhichAgent,
     /// The new values, or `clear`
     #[arg(required = true, value_delimiter = ',')]
     values: Vec<String>,
@@ -57,7 +57,7 @@ pub enum Command {
     /// List the agents
     List,
     /// Show an agent, what it would be launched with, and its figures
-    Show(Named),
+    Show(WhichAgent),
     /// Say what it is there for
     SetRole(Setting),
     /// Give it a model, in place of its profile's
@@ -73,25 +73,25 @@ pub enum Command {
     /// Set how much it may do: read-only builds nothing, and full runs undeclared commands too
     SetAutonomy {
         #[command(flatten)]
-        named: Named,
+        named: WhichAgent,
         #[arg(value_parser = args::autonomy())]
         level: Autonomy,
     },
     /// Have it orchestrate any team of its own that names no orchestrator
     SetOrchestrator {
         #[command(flatten)]
-        named: Named,
+        named: WhichAgent,
         /// Whether it does
         #[arg(default_value = "true", action = clap::ArgAction::Set)]
         #[arg(value_parser = clap::builder::BoolishValueParser::new())]
         value: bool,
     },
     /// Let it work again
-    Enable(Named),
+    Enable(WhichAgent),
     /// Block its tasks
-    Disable(Named),
+    Disable(WhichAgent),
     /// Remove an agent that is in no team
-    Remove(Named),
+    Remove(WhichAgent),
 }
 
 /// An agent, with the profile and the model that it resolves to.
@@ -154,13 +154,13 @@ impl<'a> AgentView<'a> {
 }
 
 impl Setting {
-    fn change(self, change: fn(Option<String>) -> AgentChange) -> (Named, AgentChange) {
+    fn change(self, change: fn(Option<String>) -> AgentChange) -> (WhichAgent, AgentChange) {
         (self.named, change(unless_clear(self.value)))
     }
 }
 
 impl ListSetting {
-    fn parts(self) -> (Named, Option<Vec<String>>) {
+    fn parts(self) -> (WhichAgent, Option<Vec<String>>) {
         let values = self.values.iter().map(|value| unless_clear(value.trim().to_owned()));
         (self.named, values.collect())
     }
@@ -168,7 +168,7 @@ impl ListSetting {
 
 impl Command {
     pub async fn run(self, remote: &Remote) -> Result<()> {
-        let (Named { agent }, change) = match self {
+        let (WhichAgent { agent }, change) = match self {
             Command::Create {
                 workspace: workspace::Named { provider },
                 name,
@@ -180,12 +180,12 @@ impl Command {
                 let done = format!("Agent {provider}/{name} is created.");
                 return remote.edit(Edit::CreateAgent { provider, name, agent }, done).await;
             }
-            Command::Remove(Named { agent }) => {
+            Command::Remove(WhichAgent { agent }) => {
                 let done = format!("Agent {agent} is removed.");
                 return remote.edit(Edit::RemoveAgent { agent }, done).await;
             }
             Command::List => return list(remote).await,
-            Command::Show(Named { agent }) => {
+            Command::Show(WhichAgent { agent }) => {
                 let (roster, figures) = (remote.roster().await?, remote.figures().await?);
                 let view = AgentView::of(&agent, &roster, &figures, &remote.env)?;
                 output::report(remote.json, &view, view.describe());

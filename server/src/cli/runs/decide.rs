@@ -72,7 +72,7 @@ pub enum Mend {
         #[command(flatten)]
         task: WhichTask,
         #[command(flatten)]
-        to: agent::Named,
+        to: agent::WhichAgent,
     },
     /// Lock a run, so that your own session does its turns; or release it
     #[command(

@@ -49,7 +49,7 @@ pub enum Command {
         #[command(flatten)]
         named: Named,
         #[command(flatten)]
-        who: agent::Named,
+        who: agent::WhichAgent,
         /// Only for this domain
         #[arg(long, add = complete::domains())]
         domain: Option<String>,
@@ -59,7 +59,7 @@ pub enum Command {
         #[command(flatten)]
         place: InDomain,
         #[command(flatten)]
-        who: agent::Named,
+        who: agent::WhichAgent,
         /// A run can complete without it
         #[arg(long)]
         optional: bool,
@@ -75,7 +75,7 @@ pub enum Command {
         #[command(flatten)]
         place: InDomain,
         #[command(flatten)]
-        who: agent::Named,
+        who: agent::WhichAgent,
         /// What it does there
         duty: Option<String>,
     },
@@ -84,7 +84,7 @@ pub enum Command {
         #[command(flatten)]
         place: InDomain,
         #[command(flatten)]
-        who: agent::Named,
+        who: agent::WhichAgent,
     },
     /// Remove a domain
     RemoveDomain(InDomain),
@@ -145,7 +145,7 @@ impl Command {
                 return Ok(());
             }
             Command::Import { file, replace } => return import(remote, &file, replace).await,
-            Command::Orchestrator { named, who: agent::Named { agent }, domain } => {
+            Command::Orchestrator { named, who: agent::WhichAgent { agent }, domain } => {
                 let done = format!("{agent} orchestrates {}", domain.as_deref().unwrap_or("it"));
                 (named, done, TeamChange::Orchestrator { agent, domain })
             }
