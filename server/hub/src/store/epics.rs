@@ -32,8 +32,10 @@ impl Tx<'_> {
 
     /// The epics that were begun and are not archived, most urgent first.
     pub fn live_epics(&mut self, project: &str) -> Result<Vec<Epic>> {
-        let sql = "SELECT doc FROM epics
-                   WHERE project = ?1 AND status IN ('active', 'paused', 'escalated')";
+        // With `IN`, PostgreSQL may read every epic of a project that it has no statistics on.
+        let sql = "SELECT doc FROM epics WHERE project = ?1 AND status = 'active'
+                   UNION ALL SELECT doc FROM epics WHERE project = ?1 AND status = 'paused'
+                   UNION ALL SELECT doc FROM epics WHERE project = ?1 AND status = 'escalated'";
         let mut epics: Vec<Epic> = self.all(sql, &params![project])?;
         epics.sort_by_key(Epic::rank);
         Ok(epics)
