@@ -14,7 +14,7 @@ const AGENTS: usize = 64;
 const SLICES: usize = 500;
 /// This many agents vanish half-way through their first slice, so that it must be handed on.
 const DESERTERS: usize = 4;
-const LEASE_TTL_S: &str = "10";
+const LEASE_TTL_S: &str = "20";
 
 #[derive(Default)]
 struct Progress {
@@ -76,7 +76,8 @@ fn sixty_four_agents_archive_500_slices_through_a_killed_replica_and_a_database_
     assert!((1..).zip(&log).all(|(seq, event)| event["seq"] == seq), "the log has a gap");
     assert!(count_handovers_of_one_holder_at_a_time(&log) >= DESERTERS);
     for (number, told) in told.iter().enumerate() {
-        let own = log.iter().filter(|event| event["agent_key"] == number.to_string());
+        let name = number.to_string();
+        let own = log.iter().filter(|event| event["agent_key"] == name);
         let (reported, by_hub): (Vec<_>, Vec<_>) =
             own.cloned().partition(|it| it["origin"] == "agent");
         assert_eq!(column(&reported, "client_event_id"), told.acknowledged, "agent {number}");

@@ -14,9 +14,9 @@ pub fn check(content: &str, schema: &Value) -> Result<()> {
     let (mut schemas, mut compiler) = (Schemas::new(), Compiler::new());
     // The schema came from an agent. With no scheme registered, a `$ref` can load nothing.
     compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-    let compiled = (compiler.add_resource(SCHEMA_URL, schema.clone()))
-        .and_then(|()| compiler.compile(SCHEMA_URL, &mut schemas))
-        .map_err(|error| Error::invalid(format!("its type's schema is not valid: {error:#}")))?;
+    let unsound = |error| Error::invalid(format!("its type's schema is not valid: {error:#}"));
+    compiler.add_resource(SCHEMA_URL, schema.clone()).map_err(unsound)?;
+    let compiled = compiler.compile(SCHEMA_URL, &mut schemas).map_err(unsound)?;
     schemas.validate(&read(content)?, compiled).map_err(|error| {
         let causes: Vec<_> = error.causes.iter().map(ToString::to_string).collect();
         Error::invalid(format!("its frontmatter breaks its type's schema: {}", causes.join("; ")))
