@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
+use jiff::Timestamp;
+use serde_json::Value;
 use tokio::io::AsyncReadExt;
 
 use crate::environment::without_credentials;
 use crate::scope::Keeper;
-use crate::{Agent, Dialect, Environment, SessionSpec, drivers};
+use crate::{Agent, Dialect, Environment, SessionSpec, Usage, drivers};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
@@ -33,6 +35,38 @@ pub async fn configured_endpoint(spec: &SessionSpec, model: &str) -> Option<Stri
     drivers::opencode_endpoint(&config, &spec.environment, model)
         .as_deref()
         .map(without_credentials)
+}
+
+/// What OpenCode has recorded for a session and its subagents since `since`. Over ACP it tells
+/// only the tokens of its last reply, and the cost of the whole session.
+///
+/// `opencode export` would do without the table's layout, but loses what a pipe cannot take at once.
+pub async fn recorded_usage(spec: &SessionSpec, session: &str, since: Timestamp) -> Option<Usage> {
+    let sum = |member: &str| format!("total(data->>'$.{member}')");
+    let query = format!(
+        "SELECT {} + {} AS input, {} AS cached, {} + {} AS output, {} AS cost FROM message \
+         WHERE time_created >= {} \
+         AND session_id IN (SELECT id FROM session WHERE '{}' IN (id, parent_id))",
+        sum("tokens.input"),
+        sum("tokens.cache.write"),
+        sum("tokens.cache.read"),
+        sum("tokens.output"),
+        sum("tokens.reasoning"),
+        sum("cost"),
+        since.as_millisecond(),
+        session.replace('\'', "''"),
+    );
+    let argv = [&spec.agent.program, "db", &query, "--format=json", "--pure"].map(str::to_owned);
+    let rows = output(&spec.keeper, &argv, &spec.folder, &spec.environment).await?;
+    let [row]: [Value; 1] = serde_json::from_str(&rows).ok()?;
+    let usage = Usage {
+        input_tokens: row["input"].as_u64()?,
+        cached_tokens: row["cached"].as_u64()?,
+        output_tokens: row["output"].as_u64()?,
+        // It records 0 for a model whose price it does not know.
+        cost_usd: row["cost"].as_f64().filter(|cost| *cost > 0.0),
+    };
+    (usage.tokens() > 0).then_some(usage)
 }
 
 /// What a command prints on stdout, if it succeeds in time.

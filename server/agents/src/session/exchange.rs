@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -15,7 +16,8 @@ use crate::permission::Outcome;
 use crate::scope::Mark;
 use crate::wire::Wire;
 use crate::{
-    Authority, Decider, Decision, Opened, Request, SessionSpec, Stop, Turn, Update, Usage,
+    Authority, Decider, Decision, Dialect, Opened, Request, SessionSpec, Stop, Turn, Update, Usage,
+    probe,
 };
 
 const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -57,6 +59,9 @@ pub struct Exchange {
     text: String,
     usage: Usage,
     confirmed_cancel: bool,
+    launched_at: Timestamp,
+    /// Whether the session has more than one reply of the model.
+    has_several_replies: bool,
 }
 
 impl Exchange {
@@ -92,6 +97,8 @@ impl Exchange {
             text: String::new(),
             usage: Usage::default(),
             confirmed_cancel: false,
+            launched_at: Timestamp::now(),
+            has_several_replies: spec.resume.is_some(),
         };
         exchange.apply_all(effects)?;
         Ok(exchange)
@@ -189,6 +196,7 @@ impl Exchange {
             }
             Update::Tool { .. } => {
                 self.text.clear();
+                self.has_several_replies = true;
                 self.clock.progressed();
             }
             Update::Usage(usage) if *usage == self.usage => return,
@@ -300,6 +308,17 @@ impl Exchange {
             }
         };
         let end = end.map_err(|fault| fault.without(self.spec.key.as_ref()).of(&self.spec.agent));
+        // It takes a second or two, which whoever cancels should not wait for.
+        if self.spec.agent.dialect == Dialect::OpenCode
+            && self.has_several_replies
+            && let Some(Opened { session_id, .. }) = &self.opened
+        {
+            let recount = probe::recorded_usage(&self.spec, session_id, self.launched_at);
+            match self.cancel.run_until_cancelled(recount).await.flatten() {
+                Some(usage) => self.usage = usage,
+                None => tracing::info!("OpenCode's tokens are those of its last reply alone"),
+            }
+        }
         Turn { end, text: self.text, usage: self.usage, opened: self.opened }
     }
 
