@@ -33,6 +33,8 @@ pub enum Act {
     },
     /// Asks, and if allowed runs the command with `sh -c` and waits for it.
     Run(String),
+    /// Starts a process whose parent exits at once, and says `orphan=PID;`. It needs no shell.
+    Abandon,
     /// Adds this many dollars to the session's cost.
     Cost(f64),
     /// Ends the turn with a provider's error, as an HTTP status and its words.

@@ -3,7 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::process::{self, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
@@ -11,6 +11,10 @@ use std::{env, thread};
 
 use serde_json::{Value, json};
 use trycore_tests::agent_clis::fake::{Act, Fake, Prompt, Prompts};
+
+/// In place of a script, these make it one of the two processes of [`Act::Abandon`].
+const PARENT: &str = "--parent";
+const ORPHAN: &str = "--orphan";
 
 /// Why a turn ends before its last act.
 enum Early {
@@ -30,6 +34,11 @@ struct Agent {
 
 fn main() {
     let path = env::args_os().nth(1).expect("usage: fake-agent SCRIPT");
+    match path.to_str() {
+        Some(PARENT) => return println!("{}", itself(ORPHAN).spawn().map(|o| o.id()).unwrap()),
+        Some(ORPHAN) => return thread::sleep(Duration::from_mins(5)),
+        _ => {}
+    }
     let (sender, input) = mpsc::channel();
     thread::spawn(move || {
         for line in io::stdin().lines().map_while(Result::ok) {
@@ -110,6 +119,12 @@ impl Agent {
             }
             Act::Write { path, content } => self.write(path, content)?,
             Act::Run(command) => self.run(command)?,
+            Act::Abandon => {
+                let mut parent = itself(PARENT).stdout(Stdio::piped()).spawn().unwrap();
+                let pid = BufReader::new(parent.stdout.take().unwrap()).lines().next();
+                parent.wait().unwrap();
+                self.say(&format!("orphan={};", pid.unwrap().unwrap()));
+            }
             Act::Cost(usd) => {
                 self.cost_usd += usd;
                 self.report_cost();
@@ -203,6 +218,12 @@ impl Agent {
         let params = json!({ "sessionId": self.session_id, "update": update });
         json!({ "jsonrpc": "2.0", "method": "session/update", "params": params })
     }
+}
+
+fn itself(role: &str) -> Command {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.arg(role).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
 }
 
 fn send(mut message: Value) {

@@ -34,6 +34,7 @@ use axum::{Json, Router};
 use futures_util::{StreamExt, stream};
 use parking_lot::{Condvar, Mutex};
 use serde_json::{Value, json};
+use tokio::net::TcpSocket;
 use tokio::runtime::Runtime;
 
 pub use request::{Api, Request};
@@ -50,11 +51,20 @@ struct Shared {
     arrived: Condvar,
 }
 
+impl Shared {
+    fn new(script: impl Fn(&Request) -> Step + Send + Sync + 'static) -> Arc<Shared> {
+        let script = Box::new(script);
+        Arc::new(Shared { script, requests: Mutex::default(), arrived: Condvar::new() })
+    }
+}
+
 /// Serves until it is dropped.
 pub struct Model {
     port: u16,
     shared: Arc<Shared>,
     runtime: Option<Runtime>,
+    /// Keeps the port of a model that is down from going to another server.
+    _deaf: Option<TcpSocket>,
 }
 
 impl Model {
@@ -73,11 +83,7 @@ impl Model {
     /// `script` answers each request, and may block. Side requests, such as those for a session's
     /// title or a compaction, get a fixed reply and do not reach it.
     pub fn answering(script: impl Fn(&Request) -> Step + Send + Sync + 'static) -> Model {
-        let shared = Arc::new(Shared {
-            script: Box::new(script),
-            requests: Mutex::default(),
-            arrived: Condvar::new(),
-        });
+        let shared = Shared::new(script);
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let port = listener.local_addr().unwrap().port();
@@ -88,7 +94,16 @@ impl Model {
         runtime.spawn(async {
             axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), app).await
         });
-        Model { port, shared, runtime: Some(runtime) }
+        Model { port, shared, runtime: Some(runtime), _deaf: None }
+    }
+
+    /// Refuses every connection.
+    pub fn down() -> Model {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let port = socket.local_addr().unwrap().port();
+        let shared = Shared::new(|_| unreachable!("nothing listens"));
+        Model { port, shared, runtime: None, _deaf: Some(socket) }
     }
 
     /// The base URL for Claude Code and Gemini CLI.

@@ -3,8 +3,14 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod codex_schema;
 mod conformance;
 mod fleet;
+mod misbehaviour;
+mod processes;
+mod real;
+mod session;
+mod support;
 
 /// Runs `$check(cli)` as one test for each real CLI.
 macro_rules! for_each_cli {
