@@ -1,0 +1,107 @@
+//! Runs whose goal is a slice of the hub.
+
+use serde_json::{Value, json};
+use trycore_tests::agent_clis::fake::Act;
+use trycore_tests::runs::{ALL_AUTO, Project, script};
+use trycore_tests::sandbox::{Sandbox, is_alive, wait_until};
+
+use crate::on;
+
+const EPIC: &str = "hub epic add EP-1 --title 'A cart' --description 'Shoppers keep things.' \
+                    --story 'Totals include tax' --scope 'src/**'";
+
+fn claim(project: &Project, options: &str) {
+    project.trycore(EPIC).success();
+    project.trycore(format!("run new cart --from-queue --team shop {options}")).success();
+}
+
+/// The payloads of the events of one type that the hub has taken.
+pub fn at_hub(repo: &Sandbox, event_type: &str) -> Vec<Value> {
+    repo.drain();
+    assert_eq!(repo.status()["outbox"]["rejected"], 0);
+    let events = repo.json("hub events");
+    let events = events.get("events").unwrap_or(&events).as_array().unwrap().iter();
+    events.filter(|it| it["event_type"] == event_type).map(|it| it["payload"].clone()).collect()
+}
+
+pub fn verdicts(repo: &Sandbox) -> Value {
+    let all = at_hub(repo, "gate_verdict").into_iter();
+    all.map(|it| json!([it["gate"], it["verdict"]])).collect()
+}
+
+#[test]
+fn the_hub_sees_progress_checkpoints_and_only_the_verdicts_that_were_measured() {
+    let project = Project::new();
+    project.trycore("run new cart --from-queue --team shop").exits(2).says("NO_WORK");
+    claim(&project, ALL_AUTO);
+    project
+        .trycore("run new again --from-queue --team shop")
+        .exits(2)
+        .says("already works on EP-1");
+    project.trycore("run auto").success();
+    let prompt = project.await_job("what").text;
+    for told in ["EP-1: A cart", "Shoppers keep things.", "Totals include tax", "- src/**"] {
+        assert!(prompt.contains(told), "{prompt}");
+    }
+    assert_eq!(
+        verdicts(&project),
+        json!([["dor", "PASS"], ["coherence_link", "PASS"], ["tdd", "PASS"]])
+    );
+    let (checkpoints, branch) = (at_hub(&project, "checkpoint_recorded"), project.branch());
+    assert_eq!((checkpoints.len(), &checkpoints[1]["branch"]), (2, &json!(branch)));
+    assert_eq!(checkpoints[1]["commit_sha"], project.git(["rev-parse", &branch]));
+    assert!(json!(at_hub(&project, "progress_noted")).to_string().contains("02-how/design begins"));
+    assert_eq!(project.status()["slice"]["gates"]["dod"], false);
+}
+
+#[test]
+fn a_failed_build_is_a_failing_verdict_and_an_escalation() {
+    let project = Project::new();
+    project.script(on("task T2", script::build("src/t2.txt", "BROKEN")));
+    claim(&project, ALL_AUTO);
+    project.trycore("run auto").exits(5);
+    assert_eq!(verdicts(&project)[2], json!(["tdd", "FAIL"]));
+    let escalations = at_hub(&project, "slice_escalated");
+    assert!(escalations[0]["cause"].as_str().unwrap().contains("1 of 2 tasks delivered"));
+}
+
+#[test]
+fn a_waiting_run_keeps_its_lease_across_daemons() {
+    let sandbox = Sandbox::new().with_env("TRYCORE_HEARTBEAT_INTERVAL_S", "0.3");
+    sandbox.init();
+    let project = Project::within(sandbox);
+    claim(&project, "");
+    project.trycore("run auto").exits(4);
+    project.kill_daemon();
+    project.start_daemon();
+    let expiry = || project.status()["lease"]["expires_at"].take();
+    for _ in 0..2 {
+        let before = expiry();
+        wait_until("a renewal", || expiry() != before);
+    }
+}
+
+#[test]
+fn a_lost_lease_stops_the_work_and_leaves_a_checkpoint() {
+    let sandbox = Sandbox::new().with_env("TRYCORE_HEARTBEAT_INTERVAL_S", "0.3");
+    sandbox.init();
+    let project = Project::within(sandbox);
+    project.script(on("task T2", [Act::write("src/half.txt", "half"), Act::Cost(1.0), Act::Hang]));
+    claim(&project, ALL_AUTO);
+    let running = project.command("run auto").spawn();
+    let agent = project.await_job("task T2").pid;
+    wait_until("the half", || project.run()["spent_usd"] == 1.55);
+    project.drain();
+    project.trycore("hub epic release EP-1").success();
+    running.wait().exits(2).says("lease is lost");
+    assert!(!is_alive(agent));
+    let last = at_hub(&project, "checkpoint_recorded").pop().unwrap();
+    let unmerged = format!("{}--task-T2", project.branch());
+    assert!(last["summary"].as_str().unwrap().contains(&unmerged), "{last}");
+    assert_eq!(project.git(format!("show {unmerged}:src/half.txt")), "half");
+    project.trycore("run resume").exits(2);
+
+    project.script(on("task T2", []));
+    project.ops("claim").success();
+    project.trycore("run resume").success();
+}
