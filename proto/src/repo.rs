@@ -28,6 +28,8 @@ impl Worktree {
     fn at(root: &Path) -> Option<Worktree> {
         let dot_git = root.join(".git");
         if fs::symlink_metadata(&dot_git).ok()?.is_dir() {
+            // Sandboxes leave empty folders of this name behind.
+            fs::symlink_metadata(dot_git.join("HEAD")).ok()?;
             let common_dir = dot_git.clone();
             return Some(Worktree { root: root.to_owned(), git_dir: dot_git, common_dir });
         }

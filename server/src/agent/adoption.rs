@@ -34,6 +34,7 @@ impl Agent {
     /// Writes every undelivered row as a file of the old outbox, and then forgets it.
     pub async fn hand_back(&self) -> Result<usize> {
         let (_turn, _writing) = (self.take_turn().await, self.writing.lock().await);
+        self.outbox.report_gap(self.owner(), self.now()).await?;
         let mut rows = self.outbox.pending().await?;
         rows.extend(self.outbox.rejected().await?);
         let ids: Vec<_> = rows.iter().map(|row| row.id().to_owned()).collect();

@@ -38,7 +38,12 @@ impl Agent {
     }
 
     pub fn credentials(&self) -> Result<Option<Credentials>> {
-        Credentials::load(&self.credentials_file())
+        let stored = Credentials::load(&self.credentials_file())?;
+        let mut passing = self.passing.lock();
+        if stored.is_some() || !self.is_gone() {
+            passing.credentials = stored;
+        }
+        Ok(passing.credentials.clone())
     }
 
     /// The hub of this worktree, even while it has no token.
@@ -117,7 +122,7 @@ impl Agent {
     }
 
     /// Registers the stored token, and keeps what the hub says of it.
-    pub(super) async fn register(&self) -> Result<Link, RegisterError> {
+    pub async fn register(&self) -> Result<Link, RegisterError> {
         let mut link = self.unverified_link()?;
         let mut reply = self.introduce(&link).await;
         let unknown = matches!(

@@ -34,6 +34,7 @@ pub use self::sessions::{Level, Reading, Session, Sessions};
 pub use self::situation::{Audience, Situation};
 pub use self::view::View;
 use crate::clock::Clock;
+use crate::credentials::Credentials;
 use crate::error::Result;
 use crate::files::{self, Kind};
 use crate::http::Route;
@@ -78,6 +79,8 @@ struct Turn<'a>(#[expect(dead_code, reason = "held, never read")] MutexGuard<'a,
 struct Passing {
     /// The environment of the latest session, which background work follows.
     overrides: Overrides,
+    /// The last that were read. With them, a removed worktree's queue can still be sent.
+    credentials: Option<Credentials>,
     /// Why the last contact with the hub failed.
     trouble: Option<Setback>,
     /// Rows that have never been sent and whose author waits: only they may use their own route.
@@ -166,6 +169,11 @@ impl Agent {
         self.make_due(Chore::Refresh);
         self.services.wake.notify_one();
         Ok(())
+    }
+
+    /// Whether the worktree was removed.
+    pub fn is_gone(&self) -> bool {
+        !self.layout().root().exists()
     }
 
     /// Whether a session or a run is at work here.

@@ -21,6 +21,8 @@ const MAX_SESSIONS: usize = 256;
 pub struct Session {
     /// The agent's process, or the terminal's. None once it has ended.
     pub process: Option<Process>,
+    /// The size of its context in tokens, which only some payloads tell.
+    pub window: Option<u64>,
     pub handoff_recorded: bool,
     /// The highest level of the context monitor that the agent has heard.
     pub warned: Level,

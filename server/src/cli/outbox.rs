@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use super::daemon::Client;
 use super::output;
 use crate::daemon::queue::{Flushed, Listing, Selection};
+use crate::daemon::stranded;
 use crate::error::Result;
 use crate::outbox::{Row, State};
 use crate::{clock, text};
@@ -75,8 +76,22 @@ fn list(listing: &Listing, json: bool) {
         return output::json(listing);
     }
     if listing.pending.is_empty() && listing.rejected.is_empty() {
-        return output::print("The outbox is empty.");
+        output::print("The outbox is empty.");
+    } else {
+        table(listing.rejected.iter().chain(&listing.pending));
     }
+    if !listing.rejected.is_empty() {
+        output::print(
+            "\n`trycore outbox retry [ID]` sends refused events again; `trycore outbox drop ID` deletes one.",
+        );
+    }
+    for queue in &listing.stranded {
+        output::print(format!("\n{} is gone, and left these. {}", queue.agent, stranded::REMEDY));
+        table(queue.events.iter());
+    }
+}
+
+fn table<'a>(rows: impl Iterator<Item = &'a Row>) {
     let cells = |row: &Row| {
         let state = match &row.state {
             State::Rejected { reason } => format!("refused: {reason}"),
@@ -89,13 +104,5 @@ fn list(listing: &Listing, json: bool) {
             state,
         ]
     };
-    output::table(
-        &["ID", "TYPE", "QUEUED", "STATE"],
-        listing.rejected.iter().chain(&listing.pending).map(cells),
-    );
-    if !listing.rejected.is_empty() {
-        output::print(
-            "\n`trycore outbox retry [ID]` sends refused events again; `trycore outbox drop ID` deletes one.",
-        );
-    }
+    output::table(&["ID", "TYPE", "QUEUED", "STATE"], rows.map(cells));
 }

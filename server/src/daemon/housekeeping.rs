@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use super::Daemon;
 use super::serve::{Exit, Manner};
 use super::socket::Socket;
-use crate::agent::Chore;
+use crate::agent::{Agent, Chore};
 use crate::clock;
 
 /// The longest sleep. It bounds how late we notice a dead session, a deleted socket or a resume.
@@ -59,10 +59,11 @@ struct Chores {
 impl Chores {
     /// Returns whether any agent is attended, and the time until the next chore.
     fn start_due(&mut self, daemon: &Daemon) -> (bool, Duration) {
-        daemon.agents.lock().retain(|agent| agent.layout().root().exists());
+        let has_work = |agent: &Arc<Agent>| !agent.is_gone() || agent.outbox.summary().pending > 0;
+        daemon.agents.lock().retain(has_work);
         let (mut any_attended, mut sleep) = (false, TICK);
         for agent in daemon.agents() {
-            let attended = agent.is_attended();
+            let attended = agent.is_attended() && !agent.is_gone();
             any_attended |= attended;
             for (chore, wait) in agent.chores(attended) {
                 if !wait.is_zero() {

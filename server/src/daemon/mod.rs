@@ -11,6 +11,7 @@ pub mod queue;
 pub mod serve;
 mod socket;
 pub mod status;
+pub mod stranded;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

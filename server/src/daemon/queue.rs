@@ -8,10 +8,11 @@ use axum::extract::State;
 use serde::{Deserialize, Serialize};
 use trycore_proto::local::Caller;
 
+use super::stranded::Stranded;
 use super::{Daemon, Here};
 use crate::agent::Agent;
 use crate::error::{Error, Result};
-use crate::outbox::{Row, Urgency};
+use crate::outbox::{Channel, Row, Urgency};
 use crate::settings::Mode;
 
 const FLUSH_PATIENCE: Duration = Duration::from_secs(600);
@@ -20,6 +21,8 @@ const FLUSH_PATIENCE: Duration = Duration::from_secs(600);
 pub struct Listing {
     pub pending: Vec<Row>,
     pub rejected: Vec<Row>,
+    /// What removed worktrees left unsent. Every worktree lists it.
+    pub stranded: Vec<Stranded>,
 }
 
 /// The queue after a pass through it.
@@ -37,11 +40,15 @@ pub struct Selection {
     pub ids: Vec<String>,
 }
 
-pub async fn list(Here { agent, .. }: Here) -> Result<Json<Listing>> {
+pub async fn list(
+    State(daemon): State<Arc<Daemon>>,
+    Here { agent, .. }: Here,
+) -> Result<Json<Listing>> {
     agent.adopt_old_outbox().await?;
     Ok(Json(Listing {
         pending: agent.outbox.pending().await?,
         rejected: agent.outbox.rejected().await?,
+        stranded: daemon.stranded().await?,
     }))
 }
 
@@ -78,20 +85,27 @@ pub async fn retry(
     Here { caller, agent }: Here,
     Json(selection): Json<Selection>,
 ) -> Result<Json<Flushed>> {
-    agent.outbox.retry(selection.among(&agent.outbox.rejected().await?)?).await?;
+    let mut rows = agent.outbox.rejected().await?;
+    rows.retain(|row| row.channel != Channel::Nowhere);
+    agent.outbox.retry(selection.among(&rows)?).await?;
     pass(&daemon, &caller, agent).await.map(Json)
 }
 
 pub async fn drop(
+    State(daemon): State<Arc<Daemon>>,
     Here { agent, .. }: Here,
     Json(selection): Json<Selection>,
 ) -> Result<Json<Vec<String>>> {
-    let mut rows = agent.outbox.rejected().await?;
+    let (mut rows, stranded) = (agent.outbox.rejected().await?, daemon.stranded().await?);
     if !selection.ids.is_empty() {
         rows.extend(agent.outbox.pending().await?);
+        rows.extend(stranded.iter().flat_map(|queue| queue.events.clone()));
     }
     let ids = selection.among(&rows)?;
     agent.discard(ids.clone()).await?;
+    for queue in &stranded {
+        daemon.discard_stranded(queue, ids.clone()).await?;
+    }
     Ok(Json(ids))
 }
 
@@ -100,7 +114,7 @@ pub async fn hand_back(State(daemon): State<Arc<Daemon>>) -> Result<Json<usize>>
     let _hold = daemon.hold();
     daemon.leaving.cancel();
     let mut count = 0;
-    for agent in daemon.agents() {
+    for agent in daemon.agents().into_iter().filter(|agent| !agent.is_gone()) {
         count += agent.hand_back().await?;
     }
     Ok(Json(count))

@@ -10,7 +10,7 @@ use super::Check;
 use crate::agent::{Agent, Situation};
 use crate::context::Lock;
 use crate::daemon::queue::{self, Flushed};
-use crate::daemon::{Daemon, Here};
+use crate::daemon::{Daemon, Here, stranded};
 use crate::error::Result;
 use crate::outbox::Setback;
 use crate::settings::Mode;
@@ -28,16 +28,29 @@ pub async fn examine(
     if mode == Mode::Legacy {
         return Ok(Json(vec![Check::pass("hub", "legacy mode uses none")]));
     }
+    let registration = agent.register().await;
     let contact = agent.refresh().await;
     let situation = agent.situation(agent.settings());
     let mut checks = vec![token(&agent, &contact)];
+    // A hub that is out of reach has failed the check above.
+    checks.extend(registration.err().filter(|_| contact.is_ok()).map(|error| {
+        Check::fail("registration", error, "Mend that, and run `trycore doctor` again.")
+    }));
     checks.extend(agent.hub().and_then(|url| http::plaintext_warning(&url)).map(|warning| {
         Check::fail("transport", warning, "Run `trycore init --runtime-url https://…`.")
     }));
     checks.extend(contact.ok().flatten().map(|hub_time| clock(hub_time, agent.now())));
     checks.extend(context(&agent, &situation));
     checks.extend(outbox(&flushed, &situation, agent.now()));
+    checks.extend(daemon.stranded().await?.iter().map(|queue| {
+        let count = text::count(queue.events.len() as u64, "event");
+        let detail = format!("{} is gone, and left {count} unsent", queue.agent);
+        Check::fail("worktrees", detail, stranded::REMEDY)
+    }));
     checks.push(match (mode, &situation.lost) {
+        (Mode::Dual, _) if situation.hub.fetched_at.is_none() => {
+            Check::fail("mirror", "the hub has never been heard", "Mend the link to it first.")
+        }
         (Mode::Dual, _) => Check::unless(
             "mirror",
             &situation.discrepancies(),

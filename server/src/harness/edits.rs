@@ -79,8 +79,13 @@ fn continuity(slice: &mut Object, changes: Value) {
     *held = Value::Object(merged);
 }
 
+/// The entries of a list. A lone value in its place counts as one, so that a write keeps it.
 fn list(slice: &Object, key: &str) -> Vec<Value> {
-    slice.get(key).map(loose::items).unwrap_or_default().to_vec()
+    match slice.get(key) {
+        None | Some(Value::Null) => Vec::new(),
+        Some(Value::Array(entries)) => entries.clone(),
+        Some(lone) => vec![lone.clone()],
+    }
 }
 
 fn log(slice: &mut Object, by: &str, note: &str, now: Timestamp) {
@@ -114,7 +119,8 @@ pub fn record(slice: &mut Object, event: &Event, now: Timestamp) {
         }
         Event::WiringItemUpdated { item_id, status, kind, reference, evidence } => {
             let mut items = list(slice, "wiring_checklist");
-            let at = items.iter().position(|item| item["id"] == **item_id).unwrap_or_else(|| {
+            let is_it = |item: &Value| item["id"] == **item_id || item["item_id"] == **item_id;
+            let at = items.iter().position(is_it).unwrap_or_else(|| {
                 items.push(json!({ "id": item_id, "kind": kind, "ref": reference }));
                 items.len() - 1
             });

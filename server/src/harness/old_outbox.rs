@@ -80,9 +80,7 @@ fn row_of(path: &Path, bytes: &[u8], owner: Owner, now: Timestamp) -> Row {
         Err(cause) => {
             let row =
                 Row::raw(UNREADABLE, json!({ "file": name, "content": content }), None, owner, now);
-            return row
-                .with_id(derived_id)
-                .rejected(format!("not sent: {name} is not an event: {cause}"));
+            return row.with_id(derived_id).unsendable(&format!("{name} is not an event: {cause}"));
         }
     };
 
@@ -105,8 +103,7 @@ fn routed(mut row: Row, file: &Value) -> Row {
     if file["channel"] == "direct" {
         // Anything but a path would let the file choose the host that gets the token.
         let Some(path) = loose::text(&file["path"]).filter(|path| path.starts_with('/')) else {
-            return row
-                .rejected("not sent: a direct request needs a path that starts with /".to_owned());
+            return row.unsendable("a direct request needs a path that starts with /");
         };
         row.channel = Channel::Direct(Direct {
             method: loose::text(&file["method"])
@@ -130,7 +127,7 @@ fn routed(mut row: Row, file: &Value) -> Row {
             (row.envelope.event_type, row.envelope.payload) = (event_type.to_owned(), payload);
             row
         }
-        None => row.rejected("not sent: hubs have no equivalent of this type".to_owned()),
+        None => row.unsendable("hubs have no equivalent of this type"),
     }
 }
 
@@ -148,7 +145,8 @@ pub fn write(layout: &Layout, rows: &[Row]) -> Result<()> {
             "enqueued_at": format!("{:.6}", row.enqueued_at),
         });
         let slice = row.envelope.slice_id.as_ref().map(|id| json!({ "slice_id": id }));
-        let channel = (row.channel != Channel::Events).then(|| json!(row.channel));
+        let has_route = !matches!(row.channel, Channel::Events | Channel::Nowhere);
+        let channel = has_route.then(|| json!(row.channel));
         let refusal = match (&row.state, &row.channel) {
             (State::Rejected { reason }, _) => Some(reason.as_str()),
             // The harness would post it as an event without a slice.

@@ -70,7 +70,9 @@ fn failing(wiring: &[Wiring]) -> Option<String> {
 }
 
 fn drift(situation: &Situation, slice: &Slice) -> Option<String> {
-    let (current, own) = (situation.branch.as_ref()?, slice.branch.as_ref()?);
+    // Some hubs name the branch to start from, such as `develop`, and none to work on.
+    let own = slice.branch.as_ref().filter(|branch| branch.contains('/'))?;
+    let current = situation.branch.as_ref()?;
     let paused =
         if situation.is_paused() { " The slice is paused while you work there." } else { "" };
     (current != own)

@@ -26,7 +26,7 @@ impl Hook<'_> {
     /// None while there is context to spare, or no reading.
     pub async fn watch_context(&self, situation: &Situation) -> Option<Alarm> {
         let config = &situation.settings.config.context;
-        let pct = self.remaining_pct(config)?;
+        let pct = self.remaining_pct(config).await?;
         if pct > config.critical_pct {
             let text = format!(
                 "Context is running low: {pct}% left. Head for the end of this phase or gate, and \
@@ -51,14 +51,15 @@ impl Hook<'_> {
         self.agent.sessions.update(self.session_id, raise).await
     }
 
-    fn remaining_pct(&self, config: &ContextConfig) -> Option<f64> {
+    async fn remaining_pct(&self, config: &ContextConfig) -> Option<f64> {
         let age = |at: Timestamp| self.agent.now().duration_since(at).as_secs_f64();
         let reading = self.agent.sessions.reading(self.session_id);
         let fresh = reading.filter(|reading| age(reading.at) <= config.stale_seconds as f64);
-        fresh.map(|reading| reading.remaining_pct).or_else(|| {
-            let window = self.payload.context_window["context_window_size"].as_u64();
-            transcript::remaining_pct(self.payload.transcript_path.as_ref()?, window)
-        })
+        if let Some(reading) = fresh {
+            return Some(reading.remaining_pct);
+        }
+        let window = self.agent.sessions.update(self.session_id, |session| session.window).await;
+        transcript::remaining_pct(self.payload.transcript_path.as_ref()?, window)
     }
 
     /// Records the handoff, unless there is no slice or the session has one already.

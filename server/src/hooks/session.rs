@@ -71,6 +71,12 @@ impl<'a> Hook<'a> {
             None => self.caller.parent_pid.and_then(Process::behind_shell),
         };
         self.agent.attend(self.session_id, process).await;
+        if let Some(size) = self.payload.context_window["context_window_size"].as_u64() {
+            self.agent
+                .sessions
+                .update(self.session_id, |session| session.window = Some(size))
+                .await;
+        }
     }
 
     async fn start(&self) -> Say {

@@ -41,7 +41,7 @@ impl Link {
         let is_slice = loose::text(&reply["work_type"]).is_none_or(|kind| kind == "slice");
         Ok(match dialect::slice(&reply).filter(|slice| is_slice && !slice.slice_id.is_empty()) {
             Some(slice) => Offer::Slice(Box::new(slice), dialect::lease(&reply)),
-            None if reply.is_null() => Offer::Nothing,
+            None if reply.as_object().is_none_or(|work| work.is_empty()) => Offer::Nothing,
             None => Offer::Other(reply),
         })
     }

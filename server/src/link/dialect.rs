@@ -1,6 +1,9 @@
 //! Reads a hub's account of an agent's work, in any of the forms that hubs have used.
 
+use indexmap::IndexMap;
 use serde_json::Value;
+use strum::VariantArray;
+use trycore_proto::slice::Gate;
 
 use crate::loose::{first, first_text, items, text};
 use crate::projection::{Checkpoint, Context, Lease, Nudge, Project, Projection, Slice, Wiring};
@@ -47,7 +50,6 @@ pub fn slice(slice: &Value) -> Option<Slice> {
     let slice_id = first_text(slice, &["/slice_id", "/id"]);
     let epic_code = first_text(slice, &["/epic_code", "/epica"]);
     slice_id.as_ref().or(epic_code.as_ref())?;
-    let gates = slice["gates"].as_object().into_iter().flatten();
     let is_pending = |sub_slice: &&Value| sub_slice["status"] != "done";
     Some(Slice {
         slice_id: slice_id.unwrap_or_default(),
@@ -56,7 +58,7 @@ pub fn slice(slice: &Value) -> Option<Slice> {
         description: description(slice),
         hus: names(items(first(slice, &["/stories", "/hus"])), &["/code", "/id"]),
         phase: text(&slice["phase"]),
-        gates: gates.map(|(name, state)| (name.clone(), state.as_bool())).collect(),
+        gates: gates(&slice["gates"]),
         branch: first_text(slice, &["/branch", "/branch_base"]),
         openspec_change: text(&slice["openspec_change"]),
         docs_ref: text(&slice["docs_ref"]),
@@ -86,6 +88,21 @@ fn description(slice: &Value) -> Option<String> {
         |story: &Value| Some(format!("{}: {}", text(&story["code"])?, text(&story["title"])?));
     let stories = items(&slice["stories"]).iter().filter_map(titled);
     text(&slice["description"]).into_iter().chain(stories).reduce(|all, next| all + "\n" + &next)
+}
+
+/// A hub may list only the gates that have had a verdict. Unless `dod` has passed, a list with
+/// none open is taken to be such a one.
+fn gates(listed: &Value) -> IndexMap<String, Option<bool>> {
+    let listed = listed.as_object().into_iter().flatten();
+    let mut gates: IndexMap<_, _> =
+        listed.map(|(name, state)| (name.clone(), state.as_bool())).collect();
+    let is_done = gates.get::<str>(Gate::Dod.into()) == Some(&Some(true));
+    if !is_done && !gates.values().any(|state| *state == Some(false)) {
+        for gate in Gate::VARIANTS.iter().filter(|gate| !gate.is_optional()) {
+            gates.entry(gate.to_string()).or_insert(Some(false));
+        }
+    }
+    gates
 }
 
 /// Each element itself if it is text, or else its name at one of `places`.

@@ -54,6 +54,12 @@ impl Invocation {
         let verdict = match result {
             Outcome::Pass => Verdict::Pass,
             Outcome::Fail => Verdict::Fail,
+            Outcome::Na if matches!(gate, Gate::WiringVerified | Gate::Dod) => {
+                return Ok(format!(
+                    "Gate {gate} stays open: hubs take no submit until it has passed. If there is \
+                     nothing to check, pass it and say so in --evidence."
+                ));
+            }
             Outcome::Na => {
                 self.agent.remember(|record| record.mark_not_applicable(gate));
                 return Ok(format!("Gate {gate} does not apply. The hub is not told."));
@@ -79,11 +85,12 @@ impl Invocation {
         let slice = self.slice()?;
         if self.mode() == Mode::Dual {
             self.mirror_phases(slice.epic_code, to).await;
-        } else if slice.phase() >= to {
-            return Ok(format!("{} is already in phase {}.", slice.epic_code, slice.phase_name()));
-        } else {
-            self.queue(steps(slice.phase(), to), Some(&slice)).await?;
+            return Ok(format!("The phases up to {to} are mirrored. build-state.json decides."));
         }
+        if slice.phase() >= to {
+            return Ok(format!("{} is already in phase {}.", slice.epic_code, slice.phase_name()));
+        }
+        self.queue(steps(slice.phase(), to), Some(&slice)).await?;
         Ok(format!("Phase: {to}."))
     }
 

@@ -19,8 +19,9 @@ impl Invocation {
             ));
         }
         if self.mode() == Mode::Dual {
-            return Err(Code::WrongMode.because(
-                "DUAL_NO_CLAIM: in dual mode build-state.json decides. Open the slice there.",
+            return Err(Code::WrongMode.announce(
+                "DUAL_NO_CLAIM",
+                "in dual mode build-state.json decides. Open the slice there.",
             ));
         }
         self.prepare_for_hub().await?;
@@ -29,8 +30,8 @@ impl Invocation {
             Claimed::Other(work) => {
                 Ok(self.report(&work, format!("The hub offers work that is not a slice:\n{}", files::pretty(&work))))
             }
-            Claimed::Nothing => Err(Code::NoWork.because(
-                "NO_WORK: the hub has no slice for this agent now. A person adds one with `trycore hub epic add`.",
+            Claimed::Nothing => Err(Code::NoWork.announce(
+                "NO_WORK", "the hub has no slice for this agent now. A person adds one with `trycore hub epic add`.",
             )),
         }
     }

@@ -49,6 +49,8 @@ enum Code {
 #[derive(Debug)]
 struct Stop {
     code: Code,
+    /// A word that skills look for on stdout.
+    literal: Option<&'static str>,
     message: String,
 }
 
@@ -186,8 +188,9 @@ impl Invocation {
     /// What every op that reaches for the hub does first.
     async fn prepare_for_hub(&self) -> Result<(), Stop> {
         if self.mode() == Mode::Legacy {
-            return Err(Code::WrongMode.because(
-                "LEGACY: this repository has no hub. Edit .claude/state/build-state.json instead.",
+            return Err(Code::WrongMode.announce(
+                "LEGACY",
+                "this repository has no hub. Edit .claude/state/build-state.json instead.",
             ));
         }
         if self.agent.lacks_own_identity() {
@@ -234,21 +237,20 @@ impl Invocation {
 
 impl Code {
     fn because(self, message: impl Display) -> Stop {
-        Stop { code: self, message: message.to_string() }
+        Stop { code: self, literal: None, message: message.to_string() }
+    }
+
+    fn announce(self, literal: &'static str, message: &str) -> Stop {
+        Stop { literal: Some(literal), ..self.because(message) }
     }
 }
 
 impl Stop {
     fn into_reply(self) -> Reply {
         let (code, message) = (self.code as u8, text::printable(&self.message));
-        // These open with a literal that skills look for on stdout.
-        let has_literal = ["LEGACY:", "DUAL_NO_CLAIM:", "NO_WORK:"]
-            .iter()
-            .any(|literal| message.starts_with(literal));
-        if has_literal {
-            Reply { code, ..Reply::out(message + "\n") }
-        } else {
-            Reply::failure(code, &format!("trycore: {message}"))
+        match self.literal {
+            Some(literal) => Reply { code, ..Reply::out(format!("{literal}: {message}\n")) },
+            None => Reply::failure(code, &format!("trycore: {message}")),
         }
     }
 }

@@ -71,7 +71,7 @@ fn work_branch(slice: &Slice, prefixes: &[String]) -> String {
     }
     let title = format!("{} {}", slice.epic_code, slice.epic_title.as_deref().unwrap_or_default())
         .to_lowercase();
-    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     format!(
         "{}/{}",
         prefixes.first().map_or("feature", String::as_str),

@@ -51,6 +51,11 @@ pub struct Outbox {
     summary: Arc<Mutex<Summary>>,
 }
 
+/// The agents that have something to send.
+pub async fn agents_with_pending(store: &Store) -> Result<Vec<String>> {
+    store.transact(sql::agents_with_pending).await
+}
+
 impl Outbox {
     /// The queue of `agent`. Its summary is empty until the first call that reaches the database.
     pub fn new(store: Store, agent: &str) -> Outbox {

@@ -28,6 +28,8 @@ pub enum Channel {
     Mirror { epic_code: String },
     /// A request that the harness queued, sent alone.
     Direct(Direct),
+    /// A file of the harness that no hub could take. It is only ever listed.
+    Nowhere,
 }
 
 impl Channel {
@@ -109,6 +111,11 @@ impl Row {
 
     pub fn rejected(self, reason: String) -> Row {
         self.into_state(State::Rejected { reason })
+    }
+
+    /// Refused without a request, now and on any retry.
+    pub fn unsendable(self, why: &str) -> Row {
+        Row { channel: Channel::Nowhere, ..self }.rejected(format!("not sent: {why}"))
     }
 
     pub fn is_pending(&self) -> bool {

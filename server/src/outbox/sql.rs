@@ -105,6 +105,11 @@ pub fn select_protected(tx: &Transaction, agent: &str) -> Result<Vec<Row>> {
     tx.prepare_cached(&sql)?.query_map([agent], read)?.collect()
 }
 
+pub fn agents_with_pending(tx: &Transaction) -> Result<Vec<String>> {
+    let mut select = tx.prepare("SELECT agent FROM queues WHERE pending > 0 ORDER BY agent")?;
+    select.query_map([], |row| row.get(0))?.collect()
+}
+
 pub fn retry(tx: &Transaction, agent: &str, id: &str) -> Result<()> {
     let sql = "UPDATE outbox SET state = 'pending', reason = NULL
                WHERE agent = ? AND id = ? AND state = 'rejected'";

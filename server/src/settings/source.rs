@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+use serde_json::Value;
 use trycore_guards::{Allowlist, Policy};
 
 use super::{Config, Mode, Overrides, Settings};
@@ -11,8 +13,10 @@ use crate::layout::{self, Layout};
 use crate::watched::{Parsed, Watched};
 
 pub struct SettingsFiles {
-    /// The mode that `init` chose. It holds while the file is missing or broken.
+    /// The mode that `init` chose. It holds while the file names none.
     initial_mode: Mode,
+    /// The mode of the file when it last parsed. It holds while the file is broken.
+    last_mode: Mutex<Mode>,
     config: (Watched<Config>, Vec<PathBuf>),
     policy: (Watched<Policy>, Vec<PathBuf>),
     allowlist: (Watched<Allowlist>, Vec<PathBuf>),
@@ -28,6 +32,7 @@ impl SettingsFiles {
         };
         SettingsFiles {
             initial_mode,
+            last_mode: Mutex::new(initial_mode),
             config: (Watched::new(files::parse_json), layout.inherited(layout::BUILD_CONFIG)),
             policy: (Watched::new(policy), layout.inherited(layout::POLICY)),
             allowlist: (Watched::new(allowlist), layout.inherited(layout::ALLOWLIST)),
@@ -36,13 +41,18 @@ impl SettingsFiles {
 
     pub fn current(&self, overrides: &Overrides) -> Settings {
         let (file, paths) = &self.config;
-        let parsed = file.get(overrides.config_file.as_ref().map_or(paths, std::slice::from_ref));
-        let (config, problem) = match parsed.as_deref() {
+        let paths = overrides.config_file.as_ref().map_or(&paths[..], std::slice::from_ref);
+        let (config, problem) = match file.get(paths).as_deref() {
             Some(Ok(config)) => (config.clone(), None),
             Some(Err(problem)) => (Config::default(), Some(problem.clone())),
             None => (Config::default(), None),
         };
-        let mode = overrides.mode.or(config.runtime.mode).unwrap_or(self.initial_mode);
+        let mut last_mode = self.last_mode.lock();
+        *last_mode = match problem {
+            Some(_) => salvage_mode(paths).unwrap_or(*last_mode),
+            None => config.runtime.mode.unwrap_or(self.initial_mode),
+        };
+        let mode = overrides.mode.unwrap_or(*last_mode);
         Settings { mode, config, problem }
     }
 
@@ -65,4 +75,10 @@ impl SettingsFiles {
         let allowlist = self.allowlist().and_then(|parsed| parsed.as_ref().as_ref().err().cloned());
         [settings.problem.clone(), policy, allowlist].into_iter().flatten().collect()
     }
+}
+
+/// The mode in a file that is JSON, though another of its values is wrong.
+fn salvage_mode(paths: &[PathBuf]) -> Option<Mode> {
+    let file: Value = files::read_json(paths.iter().find(|path| path.exists())?).ok()??;
+    file["runtime"]["mode"].as_str()?.trim().parse().ok()
 }

@@ -90,6 +90,7 @@ fn what_cannot_be_sent_is_listed_as_rejected_without_a_request() {
         format!("\u{feff}{good:#}").replace('\n', "\r\n"),
     ];
     let team = adopt(Dialect::Live, &files);
+    team.trycore("outbox retry").success();
     let sent = team.hub.requests_to(Route::Events);
     assert!(sent.iter().flat_map(|batch| batch.events()).all(|e| e["client_event_id"] == "good"));
     assert_eq!(team.hub.notes(), ["kept"]);

@@ -114,3 +114,11 @@ fn a_hook_command_that_is_missing_or_not_installed() {
     repo.write(SETTINGS, settings);
     diagnosis(&repo, || drop(repo.write(SETTINGS, "{}"))).says("trycore init");
 }
+
+#[test]
+fn a_version_that_the_hub_refuses() {
+    let team = Enrolled::idle(Dialect::Live);
+    let refusal = serde_json::json!({"error": "incompatible_version", "min_version": "0.42.0"});
+    let fault = Fault::Answer(Dialect::Live.coded_error(409, refusal));
+    diagnosis(&team, || team.hub.fail(Route::Register, fault)).says("0.42.0");
+}

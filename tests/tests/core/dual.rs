@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use trycore_tests::fake_hub::{Dialect, Enrolled, FakeHub, Route};
-use trycore_tests::sandbox::work::{BUILD_STATE, column, epic_on};
+use trycore_tests::sandbox::work::{BUILD_CONFIG, BUILD_STATE, column, epic_on};
 use trycore_tests::sandbox::{Repo, Sandbox};
 
 fn set_up(repo: &Repo, url: &str, token: &str) {
@@ -131,4 +131,14 @@ fn our_hub_takes_mirrors_until_the_cutover() {
     repo.note("too late");
     repo.drain();
     assert_eq!(column(&repo.rejected(), "event_type"), ["progress_noted"]);
+}
+
+#[test]
+fn a_mistake_in_the_settings_does_not_bring_an_earlier_mode_back() {
+    let team = dual(Dialect::Live);
+    team.trycore("stop").success();
+    team.write(BUILD_CONFIG, r#"{"runtime": {"mode": "runtime", "stale_seconds": "long"}}"#);
+    assert_eq!(team.ops("mode").says("does not parse").stdout, "runtime\n");
+    team.write(BUILD_CONFIG, "{");
+    assert_eq!(team.ops("mode").stdout, "runtime\n");
 }

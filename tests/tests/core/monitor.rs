@@ -157,3 +157,18 @@ fn without_a_status_line_usage_comes_from_the_transcripts_tail() {
     assert_ne!(told(format!("{history}{}\n{user}\n{{\"type\": \"assis", reply(179_000))), "");
     assert_eq!(handoffs(&team), 1);
 }
+
+#[test]
+fn a_large_window_is_remembered_for_hooks_that_do_not_name_it() {
+    let team = Enrolled::working(Dialect::Live);
+    let reply = json!({"type": "assistant", "message": {"usage": {"input_tokens": 180_000}}});
+    team.write("../transcript.jsonl", reply.to_string());
+    let agent = team.session();
+    agent
+        .hook("PostToolUse", json!({"context_window": {"context_window_size": 1_000_000}}))
+        .silent();
+    agent.hook("PreCompact", json!({"trigger": "manual"})).success();
+    assert_eq!(handoffs(&team), 0);
+    team.session().hook("PreCompact", json!({"trigger": "manual"})).success();
+    assert_eq!(handoffs(&team), 1);
+}

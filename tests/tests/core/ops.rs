@@ -313,3 +313,20 @@ fn ops_that_report_take_json() {
     }
     assert!(team.json("ops next-step").to_string().contains("dor"));
 }
+
+#[test]
+fn the_gates_that_a_submit_needs_cannot_be_marked_away() {
+    let team = Enrolled::working(Dialect::Live);
+    for gate in USUAL_GATES {
+        team.ops(["gate", gate, "na"]).success();
+    }
+    team.ops("next-step").success().says("gate wiring_verified pass");
+}
+
+#[test]
+fn gates_that_the_hub_does_not_list_yet_are_open() {
+    let team = Enrolled::idle(Dialect::Later);
+    team.hub.with_slice("EP-001", |slice| slice.gates.clear());
+    team.ops("claim").success();
+    team.ops("next-step").success().says("gate dor pass");
+}

@@ -83,3 +83,54 @@ fn a_registration_that_fails_leaves_no_credentials() {
     register(&team.hub.token_for("agent-2")).exits(5);
     assert!(!side.exists(CREDENTIALS));
 }
+
+/// A worktree that has queued a note while the hub was down, and was then removed.
+fn removed_with_a_queue() -> (Enrolled, String) {
+    let team = Enrolled::idle(Dialect::Live);
+    let (side, token) = (team.worktree("side"), team.hub.token_for("agent-2"));
+    side.command("ops register").stdin(token.clone()).run().success();
+    side.ops("claim").success();
+    team.hub.go_offline();
+    side.note("last words");
+    team.git(["worktree", "remove", "--force", side.root().to_str().unwrap()]);
+    team.git("branch -D feature/side");
+    (team, token)
+}
+
+#[test]
+fn a_removed_worktrees_queue_is_still_sent() {
+    let (team, _) = removed_with_a_queue();
+    team.hub.heal();
+    wait_until("the note", || team.hub.notes() == ["last words"]);
+    assert_eq!(team.hub.applied()[0].agent, "agent-2");
+}
+
+#[test]
+fn what_a_removed_worktree_left_is_listed_until_it_returns() {
+    let (team, token) = removed_with_a_queue();
+    team.trycore("stop").success();
+    team.hub.heal();
+    team.trycore("outbox list").success().says("worktree-side is gone").says("progress_noted");
+    team.trycore("doctor").exits(1).says("left 1 event unsent");
+
+    let side = team.worktree("side");
+    side.command("ops register").stdin(token).run().success();
+    side.drain();
+    assert_eq!(team.hub.notes(), ["last words"]);
+}
+
+#[test]
+fn what_a_removed_worktree_left_can_be_dropped() {
+    let (team, _) = removed_with_a_queue();
+    let listing = team.json("outbox list");
+    let id = listing["stranded"][0]["events"][0]["client_event_id"].as_str().unwrap();
+    team.trycore(["outbox", "drop", id]).success();
+    assert_eq!(team.json("outbox list")["stranded"], json!([]));
+}
+
+#[test]
+fn an_empty_folder_named_git_is_no_repository() {
+    let repo = Sandbox::initialised();
+    std::fs::create_dir_all(repo.path("vendor/.git")).unwrap();
+    repo.at("vendor").ops("claim").exits(7);
+}

@@ -73,6 +73,7 @@ impl Machine {
     pub async fn new(wire: Wire) -> Machine {
         let disk = TempDir::new().unwrap();
         std::fs::create_dir(disk.path().join(".git")).unwrap();
+        std::fs::write(disk.path().join(".git/HEAD"), "ref: refs/heads/main").unwrap();
         let worktree = Worktree::discover(disk.path()).unwrap();
         std::fs::create_dir_all(records_folder(&worktree.state_dir())).unwrap();
         let (clock, store, wire) = (Clock::new(), Store::in_memory(), Arc::new(wire));
