@@ -165,6 +165,7 @@ fn it_says_when_hooks_would_not_find_it() {
 #[test]
 fn outside_a_repository_it_says_so() {
     let folder = Sandbox::empty();
+    std::fs::create_dir(folder.top().join(".git")).unwrap();
     folder.trycore("init").exits(1).stderr_has("git init");
     assert!(!folder.exists(".claude"));
 }

@@ -58,7 +58,8 @@ fn codex_is_shown_its_slice_and_denied() {
     let model = reckless_model();
     let repo = repo_with_a_slice(Cli::Codex, &model);
     trust_codex_hooks(&repo, &codex.path);
-    repo.program(&codex.path, "exec -s workspace-write go").run().success();
+    let args = "exec -s workspace-write -c sandbox_workspace_write.exclude_slash_tmp=true go";
+    repo.program(&codex.path, args).run().success();
     assert_guarded_and_informed(&repo, &model);
 }
 
