@@ -64,6 +64,11 @@ impl Service {
         Ok(Service { manager, name, path, worktree })
     }
 
+    /// The repository's service under this system's manager, if it has been installed.
+    pub fn installed(worktree: &Worktree) -> Option<Service> {
+        Service::of(worktree, Manager::native().ok()?).ok().filter(Service::is_installed)
+    }
+
     pub fn definition(&self) -> Result<String> {
         let program = env::current_exe().map_err(Error::new)?;
         let kept = KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, env::var(name).ok()?)));
@@ -90,9 +95,7 @@ impl Service {
         let started = match self.manager {
             Manager::Systemd => systemctl(&["daemon-reload"])
                 .and_then(|()| systemctl(&["enable", "--now", &self.unit_name()])),
-            Manager::Launchd if launchctl(&["list", &self.name]).is_ok() => {
-                launchctl(&["start", &self.name])
-            }
+            Manager::Launchd if launchctl(&["list", &self.name]).is_ok() => self.start(),
             Manager::Launchd => launchctl(&["load", "-w", &utf8(&self.path)?]),
         };
         started.map_err(|error| {
@@ -101,6 +104,14 @@ impl Service {
                 self.path.display()
             ))
         })
+    }
+
+    /// Starts an installed job that was stopped. A running one goes on.
+    pub fn start(&self) -> Result<()> {
+        match self.manager {
+            Manager::Systemd => systemctl(&["start", &self.unit_name()]),
+            Manager::Launchd => launchctl(&["start", &self.name]),
+        }
     }
 
     /// Removes the definition even if the manager cannot be told; that is the error it returns.

@@ -141,6 +141,16 @@ impl Sandbox {
     }
 }
 
+/// Waits until a daemon elsewhere has exited after `seconds` of idleness. One with a shorter limit
+/// that still runs then has a reason to.
+pub fn outlast_an_idle_daemon(seconds: u32) {
+    let other = Sandbox::without_git().with_env("TRYCORE_IDLE_EXIT_S", seconds.to_string());
+    other.init();
+    if let Some(pid) = other.daemon_pid() {
+        wait_until("another daemon's idle exit", || !is_alive(pid));
+    }
+}
+
 impl Deref for Sandbox {
     type Target = Repo;
 

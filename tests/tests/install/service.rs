@@ -2,7 +2,9 @@
 
 use std::env;
 
-use trycore_tests::sandbox::{Repo, Sandbox, is_alive, program, wait_until};
+use trycore_tests::sandbox::{
+    Repo, Sandbox, is_alive, outlast_an_idle_daemon, program, wait_until,
+};
 
 use crate::support::*;
 
@@ -81,6 +83,16 @@ fn install_starts_the_job_and_uninstall_removes_it() {
 }
 
 #[test]
+fn init_starts_the_service_whose_daemon_it_ended() {
+    let sandbox = Sandbox::initialised();
+    let repo = with_managers(&sandbox, "");
+    repo.trycore("service install").success();
+    repo.write("../calls", "");
+    repo.trycore("init --mode dual").success();
+    assert!(repo.read("../calls").contains("start trycore-"));
+}
+
+#[test]
 fn a_manager_that_fails_is_quoted() {
     let sandbox = Sandbox::initialised();
     let repo = with_managers(&sandbox, "echo 'Failed to connect to bus' >&2; exit 1");
@@ -89,16 +101,18 @@ fn a_manager_that_fails_is_quoted() {
 }
 
 #[test]
-fn the_units_command_takes_over_from_a_hooks_daemon() {
+fn the_units_command_takes_over_from_a_hooks_daemon_and_stays_when_idle() {
     let repo = Sandbox::initialised();
     let started_by_a_hook = repo.start_daemon();
     let unit = repo.trycore("service print --manager systemd").success().stdout;
     let line = unit.lines().find_map(|line| line.strip_prefix("ExecStart=")).unwrap();
     let argv = shlex::split(line).unwrap();
 
-    let service = repo.program(&argv[0], &argv[1..]).spawn();
+    let service = repo.program(&argv[0], &argv[1..]).env("TRYCORE_IDLE_EXIT_S", "0.1").spawn();
     wait_until("the service to answer", || repo.daemon_pid() == Some(service.pid()));
     wait_until("the first daemon to be gone", || !is_alive(started_by_a_hook));
+    outlast_an_idle_daemon(1);
+    assert!(is_alive(service.pid()));
     repo.trycore("stop").success();
     // Anything else, and the manager would start it again.
     service.wait().success();

@@ -91,11 +91,15 @@ pub fn next_steps(
     if kind == Some(ProjectKind::Greenfield) {
         steps.push("trycore hub fact scaffold_confirmed true    # once the skeleton runs".into());
     }
-    if plan.setup.is_embedded() {
-        steps.push(r#"trycore hub epic add EP-001 --title "What to build first""#.into());
-    } else {
-        steps.push("trycore doctor".into());
-    }
+    // The kind of project is recorded once, when the embedded hub is new and so has no epics.
+    steps.push(String::from(match (kind, plan.setup.mode) {
+        (Some(_), Mode::Dual) => {
+            r#"trycore hub epic add CODE --title "…"    # for each of your epics"#
+        }
+        (Some(_), _) => r#"trycore hub epic add EP-001 --title "What to build first""#,
+        (None, _) if plan.setup.is_embedded() => "trycore hub board",
+        (None, _) => "trycore doctor",
+    }));
     let agent = agents.first().unwrap_or(&Agent::Claude).program();
     steps.push(match plan.setup.mode {
         Mode::Runtime => format!(r#"{agent} "Claim the next slice and build it""#),

@@ -14,6 +14,7 @@ use crate::credentials::Token;
 use crate::error::{Error, Result};
 use crate::init::{self, Agent, Plan, Request, SHIM, Scope};
 use crate::layout::Layout;
+use crate::service::Service;
 use crate::settings::Mode;
 use crate::{files, http};
 
@@ -154,6 +155,10 @@ async fn bring_up(
     let client = Client::start(&layout.worktree).await?;
     let kind = if plan.setup.is_embedded() { record_facts(layout).await? } else { None };
     warnings.extend(client.connect().await?);
+    // A new mode, hub or version has ended the service's daemon, and no manager restarts it then.
+    if let Some(Err(error)) = Service::installed(&layout.worktree).map(|service| service.start()) {
+        warnings.push(format!("The service is not running: {error}"));
+    }
     Ok(kind)
 }
 

@@ -1,6 +1,6 @@
 //! Showing planned changes to files.
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use serde::Serialize;
 use similar::TextDiff;
@@ -29,7 +29,7 @@ pub fn lines(root: &Path, changes: &Changes, with_diffs: bool) -> Vec<Line> {
 }
 
 pub fn relative(root: &Path, path: &Path) -> String {
-    path.strip_prefix(root).unwrap_or(path).display().to_string()
+    path.strip_prefix(root).unwrap_or(path).display().to_string().replace(MAIN_SEPARATOR, "/")
 }
 
 fn diff(path: &str, change: &Change) -> String {

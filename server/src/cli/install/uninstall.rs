@@ -8,7 +8,7 @@ use crate::cli::output;
 use crate::error::Result;
 use crate::init::{self, Removal};
 use crate::layout::{self, Layout};
-use crate::service::{Manager, Service};
+use crate::service::Service;
 use crate::setup::Setup;
 use crate::text;
 
@@ -65,8 +65,7 @@ pub async fn run(args: Args) -> Result<()> {
 /// Ends the service and the daemon. Returns how many events went back to the old outbox.
 async fn wind_down(layout: &Layout, removal: &Removal, notes: &mut Vec<String>) -> Result<usize> {
     let worktree = &layout.worktree;
-    let service = Manager::native().and_then(|manager| Service::of(worktree, manager));
-    if let Some(service) = service.ok().filter(Service::is_installed) {
+    if let Some(service) = Service::installed(worktree) {
         notes.extend(service.uninstall()?.map(|problem| problem.to_string()));
         notes.push(format!("Removed {}.", service.path.display()));
     }
