@@ -54,7 +54,7 @@ pub fn files_and_settings(view: &View, settings: &Settings) -> Vec<Check> {
             "permissions",
             &exposed,
             "the token and the state are private",
-            "Run `chmod 600` on a file, or `chmod 700` on a folder.",
+            platform::HOW_TO_MAKE_PRIVATE,
         ),
         Check::unless(
             "database",

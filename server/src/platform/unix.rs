@@ -18,6 +18,8 @@ use tokio::signal::unix::{SignalKind, signal};
 pub const SYSTEM_VARIABLES: &[&str] =
     &["PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
 
+pub const HOW_TO_MAKE_PRIVATE: &str = "Run `chmod 600` on a file, or `chmod 700` on a folder.";
+
 /// Leaves a file or a folder to its owner alone.
 pub fn make_private(path: &Path) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(if path.is_dir() { 0o700 } else { 0o600 }))

@@ -4,12 +4,13 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 use std::thread;
-use std::time::Duration;
 
 use serde_json::json;
 use tokio::net::windows::named_pipe::ServerOptions;
 use trycore_tests::sandbox::work::{CREDENTIALS, STATE_DIR};
-use trycore_tests::sandbox::{Sandbox, is_alive, platform, wait_for, wait_until};
+use trycore_tests::sandbox::{
+    Sandbox, is_alive, outlast_an_idle_daemon, platform, wait_for, wait_until,
+};
 
 fn initialised() -> Sandbox {
     let repo = Sandbox::without_git();
@@ -90,8 +91,7 @@ fn the_daemon_stays_for_a_session_and_leaves_when_its_process_dies() {
     let agent = repo.session();
     agent.session_start("startup").success();
     let daemon = repo.daemon_pid().unwrap();
-    // Nothing happening is the point, so there is no condition to wait on.
-    thread::sleep(Duration::from_secs(6));
+    outlast_an_idle_daemon(5);
     assert!(is_alive(daemon));
 
     drop(agent);

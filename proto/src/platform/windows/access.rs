@@ -14,13 +14,12 @@ use widestring::{U16CStr, U16CString};
 use windows_sys::Win32::Foundation::{ERROR_SUCCESS, LocalFree, WIN32_ERROR};
 use windows_sys::Win32::Security::Authorization::{
     ConvertSidToStringSidW, ConvertStringSecurityDescriptorToSecurityDescriptorW, GetSecurityInfo,
-    SDDL_REVISION_1, SE_FILE_OBJECT, SetNamedSecurityInfoW,
+    SDDL_REVISION_1, SE_FILE_OBJECT,
 };
 use windows_sys::Win32::Security::{
-    ACCESS_ALLOWED_ACE, ACL, DACL_SECURITY_INFORMATION, EqualSid, GetAce,
-    GetSecurityDescriptorDacl, GetTokenInformation, IsWellKnownSid, OWNER_SECURITY_INFORMATION,
-    PROTECTED_DACL_SECURITY_INFORMATION, PSID, TOKEN_QUERY, TOKEN_USER, TokenUser,
-    WinBuiltinAdministratorsSid, WinLocalSystemSid,
+    ACCESS_ALLOWED_ACE, ACL, DACL_SECURITY_INFORMATION, EqualSid, GetAce, GetTokenInformation,
+    IsWellKnownSid, OWNER_SECURITY_INFORMATION, PSID, SetFileSecurityW, TOKEN_QUERY, TOKEN_USER,
+    TokenUser, WinBuiltinAdministratorsSid, WinLocalSystemSid,
 };
 use windows_sys::Win32::Storage::FileSystem::{FILE_FLAG_BACKUP_SEMANTICS, READ_CONTROL};
 use windows_sys::Win32::System::SystemServices::ACCESS_ALLOWED_ACE_TYPE;
@@ -68,13 +67,13 @@ impl User {
     }
 }
 
-/// Leaves a file, or a folder and all that is created in it, to this user alone.
+/// Leaves a file, or a folder and all that is later created in it, to this user alone.
 pub fn make_private(path: &Path) -> io::Result<()> {
     let sddl = User::current()?.sole_access()?;
-    let path = U16CString::from_os_str(path).map_err(io::Error::other)?;
-    let (mut descriptor, mut list) = (Allocation(null_mut()), null_mut());
-    let what = DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION;
-    // SAFETY: both strings end in a NUL, and `list` points into `descriptor`, which outlives it.
+    // Only the canonical form may be longer than 260 characters.
+    let path = U16CString::from_os_str(path.canonicalize()?).map_err(io::Error::other)?;
+    let mut descriptor = Allocation(null_mut());
+    // SAFETY: both strings end in a NUL, and the descriptor is used only once it has been made.
     unsafe {
         succeeded(ConvertStringSecurityDescriptorToSecurityDescriptorW(
             sddl.as_ptr(),
@@ -82,17 +81,7 @@ pub fn make_private(path: &Path) -> io::Result<()> {
             &mut descriptor.0,
             null_mut(),
         ))?;
-        succeeded(GetSecurityDescriptorDacl(descriptor.0, &mut 0, &mut list, &mut 0))?;
-        let none = null_mut();
-        no_error(SetNamedSecurityInfoW(
-            path.as_ptr(),
-            SE_FILE_OBJECT,
-            what,
-            none,
-            none,
-            list,
-            none.cast(),
-        ))
+        succeeded(SetFileSecurityW(path.as_ptr(), DACL_SECURITY_INFORMATION, descriptor.0))
     }
 }
 

@@ -14,10 +14,6 @@ use std::{iter, ptr};
 
 use trycore_proto::platform::access::succeeded;
 use windows_sys::Win32::Foundation::{HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation};
-use windows_sys::Win32::System::JobObjects::{
-    JOB_OBJECT_LIMIT_BREAKAWAY_OK, JOBOBJECT_BASIC_LIMIT_INFORMATION,
-    JobObjectBasicLimitInformation, QueryInformationJobObject,
-};
 use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW,
     CREATE_UNICODE_ENVIRONMENT, CreateProcessW, DeleteProcThreadAttributeList,
@@ -43,13 +39,23 @@ pub fn spawn_detached(command: Command) -> io::Result<PipeReader> {
     let flags = CREATE_NO_WINDOW
         | CREATE_NEW_PROCESS_GROUP
         | CREATE_UNICODE_ENVIRONMENT
-        | EXTENDED_STARTUPINFO_PRESENT
-        | if may_leave_job() { CREATE_BREAKAWAY_FROM_JOB } else { 0 };
-    let (program, mut line) = (terminated(command.get_program()), command_line(&command));
+        | EXTENDED_STARTUPINFO_PRESENT;
+    // A terminal or an agent may keep its processes in a job, and end them all with it.
+    match create_process(&command, flags | CREATE_BREAKAWAY_FROM_JOB, &startup) {
+        Err(refusal) if refusal.kind() == io::ErrorKind::PermissionDenied => {
+            create_process(&command, flags, &startup)?;
+        }
+        outcome => outcome?,
+    }
+    Ok(reader)
+}
+
+fn create_process(command: &Command, flags: u32, startup: &STARTUPINFOEXW) -> io::Result<()> {
+    let (program, mut line) = (terminated(command.get_program()), command_line(command));
     let folder = command.get_current_dir().map(|folder| terminated(folder.as_os_str()));
-    let (environment, mut child) = (environment(&command), PROCESS_INFORMATION::default());
-    // SAFETY: each string ends in a NUL and outlives the call, and `cb` says that `startup` is the
-    // extended form. On success both handles in `child` are ours to close.
+    let (environment, mut child) = (environment(command), PROCESS_INFORMATION::default());
+    // SAFETY: each string ends in a NUL and outlives the call, and `startup` is whole and valid.
+    // On success both handles in `child` are ours to close.
     unsafe {
         succeeded(CreateProcessW(
             program.as_ptr(),
@@ -60,23 +66,12 @@ pub fn spawn_detached(command: Command) -> io::Result<PipeReader> {
             flags,
             environment.as_ptr().cast(),
             folder.as_ref().map_or(ptr::null(), Vec::as_ptr),
-            (&raw const startup).cast(),
+            ptr::from_ref(startup).cast(),
             &mut child,
         ))?;
         drop([child.hProcess, child.hThread].map(|handle| OwnedHandle::from_raw_handle(handle)));
     }
-    Ok(reader)
-}
-
-/// A terminal or an agent may keep its processes in a job, and end them all with it.
-fn may_leave_job() -> bool {
-    let mut limits = JOBOBJECT_BASIC_LIMIT_INFORMATION::default();
-    let (buffer, size) = ((&raw mut limits).cast(), size_of_val(&limits) as u32);
-    let (own_job, class) = (ptr::null_mut(), JobObjectBasicLimitInformation);
-    // SAFETY: the buffer is of the type and the size that this class of information has.
-    let is_in_job =
-        unsafe { QueryInformationJobObject(own_job, class, buffer, size, ptr::null_mut()) } != 0;
-    is_in_job && limits.LimitFlags & JOB_OBJECT_LIMIT_BREAKAWAY_OK != 0
+    Ok(())
 }
 
 /// The words are flags and paths, which hold no quote. A backslash is special only before one.

@@ -34,6 +34,9 @@ pub const SYSTEM_VARIABLES: &[&str] = &[
     "TMP",
 ];
 
+pub const HOW_TO_MAKE_PRIVATE: &str =
+    "Under Properties, Security, disable inheritance and remove every account but yours.";
+
 /// Options for creating a file in a private folder, whose access it inherits.
 pub fn private_file() -> fs::OpenOptions {
     File::options()
