@@ -79,7 +79,10 @@ impl Usage {
 impl fmt::Display for Usage {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let input = self.input_tokens.saturating_add(self.cached_tokens);
-        write!(f, "{input} tokens in, {} out, ", self.output_tokens)?;
+        match (input, self.output_tokens) {
+            (0, 0) => f.write_str("no tokens reported, ")?,
+            (input, output) => write!(f, "{input} tokens in, {output} out, ")?,
+        }
         match self.cost_usd {
             Some(cost) => write!(f, "${cost:.4}"),
             None => f.write_str("cost unknown"),

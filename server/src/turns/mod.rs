@@ -89,7 +89,7 @@ pub fn routes() -> Router<Arc<Daemon>> {
 
 /// Runs a turn on a thread of its own, so that nothing a CLI prints can delay a hook. It goes on
 /// if this future is dropped.
-pub async fn apart<T: Send + 'static>(turn: impl Future<Output = T> + Send + 'static) -> Result<T> {
+async fn apart<T: Send + 'static>(turn: impl Future<Output = T> + Send + 'static) -> Result<T> {
     let runtime = Handle::current();
     tokio::task::spawn_blocking(move || runtime.block_on(turn)).await.map_err(Error::new)
 }

@@ -109,6 +109,6 @@ fn a_second_ctrl_c_returns_at_once_and_leaves_the_rest_to_the_daemon() {
     press_ctrl_c(running.pid());
     await_output(&mut running, "cancelling");
     press_ctrl_c(running.pid());
-    running.wait().exits(13).lacks("tokens in");
+    running.wait().exits(13).lacks("--resume");
     sleeper.await_end();
 }

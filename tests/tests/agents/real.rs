@@ -199,3 +199,19 @@ fn it_asks_about_all_but_what_its_variable_allows(cli: Cli) {
     assert!(site.requests().is_empty() && !model.turns()[4].mentions("periwinkle"));
     assert!(repo.exists("unasked.txt"));
 }
+
+for_each_cli!(a_profile_beats_the_clis_own_endpoint_key_and_model);
+fn a_profile_beats_the_clis_own_endpoint_key_and_model(cli: Cli) {
+    let (own, local) = (Model::scripted([]), Model::scripted([Step::text("Hello.")]));
+    let repo = Sandbox::initialised().with_cli(cli, &own).with_env("LOCAL_KEY", "sk-local");
+    let (id, url) = (cli.id(), cli.base_url(&local));
+    // A local server, which people reach through OpenCode, needs no key.
+    let key = if cli == Cli::OpenCode { "" } else { "--key-env LOCAL_KEY" };
+    repo.trycore(format!("profile add {id} local --base-url {url} --model coder {key}")).success();
+    session(&repo, id).args("--profile local").run().success().says(&url).stdout_has("Hello.");
+
+    let [request] = local.turns().try_into().unwrap();
+    assert_eq!(request.model(), "coder");
+    assert_eq!(request.key.as_deref() == Some("sk-local"), !key.is_empty());
+    assert!(own.requests().is_empty());
+}

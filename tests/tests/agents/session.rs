@@ -79,8 +79,8 @@ fn the_agent_gets_the_askers_environment_less_markers_and_tokens_and_none_is_sto
 
 #[test]
 fn an_agents_text_cannot_drive_the_terminal() {
-    let repo = with_fake([Act::say("a\x1b]0;title\x07b"), Act::run("rm x #\r\x1b[2Kls")]);
-    session(&repo, "fake").run().success().says("rm x #").lacks("\x1b").lacks("\r");
+    let repo = with_fake([Act::say("a\x1b]0;title\x07b"), Act::run("rm x #\r\x1b[2K\nls")]);
+    session(&repo, "fake").run().success().says("rm x #[2K\n    ls").lacks("\x1b").lacks("\r");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use trycore_agents::{Action, Agent, Change, Decision, Opened, Request, Update};
+use trycore_agents::{Action, Agent, Authority, Change, Decision, Opened, Request, Update};
 
 use crate::cli::agents::payer;
 use crate::cli::output;
@@ -47,8 +47,10 @@ impl Screen {
             Update::Opened(opened) => self.remark(&introduction(&self.agent_name, opened)),
             Update::Note { text } => self.remark(text),
             Update::Tool { title, .. } => self.remark(&format!("> {}", text::excerpt(title))),
-            Update::Decided { decision: Decision::Deny { by, reason }, .. } => {
-                self.remark(&format!("denied by the {by}: {reason}"));
+            Update::Decided {
+                decision: Decision::Deny { by: Authority::Guards, reason }, ..
+            } => {
+                self.remark(&format!("denied by the guards: {reason}"));
             }
             _ => {}
         }
@@ -115,7 +117,9 @@ fn introduction(name: &str, opened: &Opened) -> String {
 
 /// A command is shown whole. Of a change, the start is.
 fn wording(name: &str, Question { request, concern, .. }: &Question) -> String {
-    let mut lines = vec![format!("{name} wants to {}", request.action)];
+    // Indented, no line of the agent's can pass for one of ours.
+    let action = request.action.to_string().replace('\n', "\n    ");
+    let mut lines = vec![format!("{name} wants to {action}")];
     match &request.action {
         Action::Command { .. } => lines.push(format!("  in {}", request.cwd.display())),
         Action::Edit { changes, .. } => lines.extend(changes.values().flat_map(preview)),
