@@ -25,7 +25,7 @@ const TURN_CEILING: Ceiling = Ceiling { usd: 10.0, tokens: 10_000_000 };
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub commands: BTreeMap<String, Argv>,
-    pub budget: Budget,
+    budget: Budget,
     stages: Stages,
     /// Read on use, so that a mistake in it stops notices and nothing else.
     notify: Option<serde_json::Value>,
@@ -33,9 +33,9 @@ pub struct Config {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Budget {
-    pub usd: Option<Usd>,
-    pub tokens: Option<NonZeroU64>,
+struct Budget {
+    usd: Option<Usd>,
+    tokens: Option<NonZeroU64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use clap::Parser;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 use trycore_tests::agent_clis::fake::Fake;
 use trycore_tests::bench::Report;
 use trycore_tests::bench::Target::AtMost;
@@ -92,7 +92,7 @@ fn hooks(args: &Args, report: &mut Report) {
         hook("PreToolUse, in the run's repository", &busy),
     ];
     let timings = race(args.rounds, contenders);
-    let still_at_work = busy.run()["counts"]["open"] != Value::from(0);
+    let still_at_work = busy.run()["counts"]["open"] != 0;
     assert!(still_at_work, "the run ended before the hooks did: give fewer --rounds");
     let [nothing, beside, during] = &timings[..] else { unreachable!() };
     report.add("Hook during a run ÷ /bin/true, p50", during.p50_ms / nothing.p50_ms, None);

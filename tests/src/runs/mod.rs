@@ -132,9 +132,12 @@ impl Sandbox {
         named.map(|mut entry| entry["detail"].take()).collect()
     }
 
+    /// The run need not exist yet.
     #[track_caller]
     pub fn await_event(&self, name: &str) {
-        wait_until(name, || !self.events(name).is_empty());
+        wait_until(name, || {
+            self.trycore("replay").code == Some(0) && !self.events(name).is_empty()
+        });
     }
 
     /// Its branch.

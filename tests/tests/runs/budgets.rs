@@ -61,6 +61,29 @@ fn max_usd_counts_what_earlier_launches_spent() {
 }
 
 #[test]
+fn max_usd_stops_a_turn_that_passes_it() {
+    let project = Project::new();
+    project.script(on("what", [Act::Cost(0.6), Act::Hang]));
+    project.staged("");
+    project.trycore("run auto --max-usd 0.5").exits(2).says("$0.60 of $0.50");
+}
+
+#[test]
+fn a_task_that_outgrows_its_share_goes_on_with_what_the_other_left() {
+    let project = Project::new();
+    let again = Fake::new().when("## Earlier attempts", script::build("src/web.txt", "web"));
+    let go = project.scratch("go");
+    let waits = [vec![Act::AwaitFile(go.clone())], script::build("src/api.txt", "api")].concat();
+    let dear = again.when(&script::job("task web"), [Act::Cost(1.1), Act::Hang]);
+    project.script(dear.when(&script::job("task api"), waits));
+    let running = project.command("run start shop goal --budget 2").spawn();
+    project.await_event("task.result");
+    std::fs::write(go, "").unwrap();
+    running.wait().success().says("stopped at its ceiling");
+    assert_eq!(project.run()["spent_usd"], 1.6);
+}
+
+#[test]
 fn a_stage_and_a_turn_have_ceilings_of_their_own() {
     let project = Project::new();
     project.configure("[stages.what]\nturn_usd = 1\nusd = 2");

@@ -25,6 +25,19 @@ fn nothing_is_built_without_a_test_that_passes_on_the_base() {
 }
 
 #[test]
+fn a_missing_test_is_told_at_once_and_a_detached_refusal_in_the_status() {
+    let project = Project::new();
+    project.write(CONFIG, "");
+    project.trycore("orchestrate shop goal --budget 7").success().stderr_has("cannot build yet");
+    project.trycore("run resume --detach").success();
+    project.await_event("run.exited");
+    project.trycore("run status").says("without a `test` command");
+    project.configure("[budget]\nusd = 99");
+    project.trycore("run reload").success().lacks("without a `test` command");
+    assert_eq!(project.run()["ceiling_usd"], 7.0);
+}
+
+#[test]
 fn uncommitted_changes_stop_only_a_task_that_declares_their_path() {
     let project = Project::new();
     project.trycore("team domain shop api alpha/dev --path src").success();

@@ -21,7 +21,7 @@ fn a_person_takes_a_run_through_the_default_gates() {
     project.trycore("run output").says("T2: Build T2 (web; src; after T1)");
     project.trycore("ship").exits(2);
     project.trycore("approve --stage 03-plan/plan").success();
-    project.trycore("run auto").exits(4).says("2 of 2 tasks delivered");
+    project.trycore("run auto").exits(4).says("2 of 2 tasks delivered").says("To review: git diff");
     project.trycore("approve --note 'Looks right'").success().says("trycore ship");
 
     let run = project.run();

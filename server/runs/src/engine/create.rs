@@ -12,6 +12,7 @@ use crate::config::Config;
 use crate::error::{Result, refused, usage};
 use crate::git::Git;
 use crate::ports::Slice;
+use crate::run::budget::Usd;
 use crate::run::event::Event;
 use crate::run::{Charter, Policy, Run, StageName, plan};
 use crate::text;
@@ -26,6 +27,7 @@ pub struct NewRun {
     pub team: Option<String>,
     /// These outrank the settings.
     pub gates: Vec<(StageName, Policy)>,
+    pub budget: Option<Usd>,
     pub config: Config,
 }
 
@@ -88,8 +90,9 @@ impl Engine {
         let goal = text::join(slice.iter().map(|slice| &slice.goal).chain(&goal), "\n\n");
         let by_domain =
             matches!(new.shape, Shape::ByDomain).then(|| plan::one_for_each_domain(&team));
+        let (root, budget) = (new.root, new.budget);
         let charter =
-            Box::new(Charter { id, goal, root: new.root, branch, team: new.team, gates, slice });
+            Box::new(Charter { id, goal, root, branch, team: new.team, gates, budget, slice });
         let store = self.store().await?;
         let created = Event::Created { charter, config: Box::new(new.config), team };
         let planned = by_domain.map(|tasks| Event::TasksPlanned { tasks });

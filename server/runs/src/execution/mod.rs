@@ -204,9 +204,10 @@ impl Execution {
     /// An ending that says where the run stands, and what moves it on.
     fn ending(&self, run: &Run, exit: Exit) -> Ending {
         let mut idle = run.clone();
+        idle.last_ending = None;
         idle.launch.take_if(|_| !matches!(step::next(run), Step::OverBudget(_)));
         let next = idle.situation().1.map(|command| format!("\nNext: {command}"));
-        exit.saying(idle.status_text() + &next.unwrap_or_default())
+        Ending { exit, message: idle.status_text() + &next.unwrap_or_default(), unforeseen: false }
     }
 
     async fn run(&self) -> Result<Arc<Run>> {

@@ -297,21 +297,7 @@ fn logged(update: Update, turn: usize, shown: &Shown) -> Option<Event> {
     match update {
         Update::Opened(opened) => {
             act("thinking");
-            let facts = [
-                ("version", opened.version),
-                ("model", opened.model),
-                ("paid by", opened.api_key_source),
-                ("at", opened.endpoint),
-            ];
-            let facts =
-                facts.into_iter().filter_map(|(name, value)| Some(format!(", {name} {}", value?)));
-            let text = format!(
-                "{}{}, session {}",
-                opened.binary.display(),
-                text::join(facts, ""),
-                opened.session_id
-            );
-            Some(Event::TurnNoted { turn, text })
+            Some(Event::TurnOpened { turn, opened })
         }
         Update::Note { text } => Some(Event::TurnNoted { turn, text: text::line(&text, 2000) }),
         Update::Decided { request, decision } => {

@@ -153,7 +153,7 @@ impl fmt::Display for Scope {
 impl Run {
     pub fn ceiling(&self, scope: Scope) -> Ceiling {
         self.raised.get(&scope).copied().unwrap_or_else(|| match scope {
-            Scope::Run => self.config.run_ceiling(),
+            Scope::Run => self.config.run_ceiling().with(self.charter.budget, None),
             Scope::Stage(stage) => self.config.stage_ceiling(stage, self.ceiling(Scope::Run)),
             Scope::Turn(stage) => self.settings(stage).turn_ceiling,
             Scope::Launch => {

@@ -37,9 +37,13 @@ impl Event {
                 format!("{stage}: {}", made.summary)
             }
             Event::StageProduced { stage, product: None } => format!("{stage} has ended"),
-            Event::StageFailed { stage, reason } => format!("{stage} failed: {}", headline(reason)),
-            Event::StageReopened { stage, automatic: true } => format!("{stage} is retried"),
-            Event::StageReopened { stage, automatic: false } => format!("{stage} is open again"),
+            Event::StageFailed { stage, reason } => {
+                format!("stage {stage} failed: {}", headline(reason))
+            }
+            Event::StageReopened { stage, automatic: true } => format!("stage {stage} is retried"),
+            Event::StageReopened { stage, automatic: false } => {
+                format!("stage {stage} is open again")
+            }
             Event::StageAnnounced { stage, .. } => stage.to_string(),
             Event::InputCut { sentence, .. } => sentence.clone(),
             Event::GateRequested { stage, held_by } if held_by.is_empty() => {
@@ -50,10 +54,10 @@ impl Event {
             }
             Event::GateReviewed { stage, note } => format!("{stage}: {note}"),
             Event::GateApproved { stage, signature } => {
-                format!("{stage} is approved by {}, {}", signature.by, signature.authority)
+                format!("the {stage} gate is approved by {}, {}", signature.by, signature.authority)
             }
             Event::GateRejected { stage, by, note } => {
-                format!("{stage} is rejected by {by}: {note}")
+                format!("the {stage} gate is rejected by {by}: {note}")
             }
             Event::GateTimedOut { stage, waited_ms } => format!("{stage}, after {waited_ms} ms"),
             Event::QuestionRaised(question) => format!("{}: {}", question.id, question.title),
@@ -94,6 +98,7 @@ impl Event {
             },
             Event::Consolidated { report, .. } => report.summary.clone(),
             Event::TurnStarted { job, agent } => format!("{job}: {agent}"),
+            Event::TurnOpened { turn, opened } => format!("{}: {}", job(turn), session(opened)),
             Event::TurnNoted { turn, text } => format!("{}: {text}", job(turn)),
             Event::PermissionDecided { turn, action, denied: None } => {
                 format!("{}: may {action}", job(turn))
@@ -140,6 +145,20 @@ impl Event {
     }
 }
 
+fn session(opened: &trycore_agents::Opened) -> String {
+    let facts = [
+        ("paid by", opened.api_key_source.clone()),
+        ("model", opened.model.clone()),
+        ("at", opened.endpoint.clone()),
+        ("version", opened.version.clone()),
+        ("program", Some(opened.binary.display().to_string())),
+    ];
+    text::join(
+        facts.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))),
+        ", ",
+    )
+}
+
 impl Run {
     /// Where the run stands, and the command that moves it on.
     pub fn situation(&self) -> (String, Option<String>) {
@@ -158,10 +177,12 @@ impl Run {
                 ("It is cancelled".to_owned(), format!("trycore run resume {id} --force"))
             }
             Step::Failed(stage, _) if self.attended || self.is_staged() => {
-                (format!("Stage {stage} failed"), go_on)
+                (format!("The {stage} stage can be tried again"), go_on)
             }
             Step::Failed(..) => ("The build failed".to_owned(), format!("trycore run retry {id}")),
-            Step::Rejected(stage, note) => (format!("Stage {stage} was rejected: {note}"), go_on),
+            Step::Rejected(stage, note) => {
+                (format!("The {stage} stage was rejected: {note}"), go_on)
+            }
             Step::OverBudget(why) => {
                 (format!("Nothing more can begin: {why}"), self.command("budget show"))
             }
@@ -182,7 +203,13 @@ impl Run {
                         );
                         (words, self.answer_command(first))
                     }
-                    (None, _) => (format!("It is not executing, and {stage} is next"), go_on),
+                    (None, _) => {
+                        let ending = self.last_ending.as_ref().filter(|ending| ending.unforeseen);
+                        let why = ending
+                            .map(|it| format!(". It stopped with: {}", headline(&it.message)));
+                        let why = why.unwrap_or_default();
+                        (format!("It is not executing, and {stage} is next{why}"), go_on)
+                    }
                 }
             }
         };

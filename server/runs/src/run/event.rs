@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use trycore_agents::{AgentError, Usage};
+use trycore_agents::{AgentError, Opened, Usage};
 
 use super::budget::{Ceiling, Scope};
 use super::gate::{Note, Signature};
@@ -104,6 +104,8 @@ pub enum Event {
 
     #[serde(rename = "turn.started")]
     TurnStarted { job: Job, agent: String },
+    #[serde(rename = "turn.opened")]
+    TurnOpened { turn: usize, opened: Opened },
     #[serde(rename = "turn.note")]
     TurnNoted { turn: usize, text: String },
     #[serde(rename = "turn.permission")]

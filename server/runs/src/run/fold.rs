@@ -90,7 +90,10 @@ impl Run {
                 self.interrupt(at);
             }
             Event::Prepared(handover) => self.handover = Some(Arc::new(handover.clone())),
-            Event::Reloaded(config) => self.config = Arc::new(*config.clone()),
+            Event::Reloaded(config) => {
+                self.config = Arc::new(*config.clone());
+                self.last_ending = None;
+            }
             Event::TeamChanged(team) => self.team = Arc::new(team.clone()),
             Event::Based { commit } => self.base = Some(commit.clone()),
             Event::TasksPlanned { tasks } => self.add_tasks(tasks),

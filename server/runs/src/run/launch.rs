@@ -49,6 +49,8 @@ pub enum Mode {
 pub struct Ending {
     pub exit: Exit,
     pub message: String,
+    /// The message has a cause that the rest of the log does not, such as a dirty checkout.
+    pub unforeseen: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,6 +106,6 @@ impl Exit {
     }
 
     pub(crate) fn saying(self, message: impl Into<String>) -> Ending {
-        Ending { exit: self, message: message.into() }
+        Ending { exit: self, message: message.into(), unforeseen: self != Exit::Interrupted }
     }
 }

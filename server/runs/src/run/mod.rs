@@ -31,7 +31,7 @@ use crate::config::{Config, StageSettings};
 use crate::error::{Error, Result};
 use crate::ports::{HubReport, Slice};
 use crate::topology::Team;
-use budget::{Ceiling, Scope};
+use budget::{Ceiling, Scope, Usd};
 use launch::{Ending, Launch};
 use report::{DomainReport, RunReport};
 
@@ -46,6 +46,8 @@ pub struct Charter {
     /// None when one CLI does everything.
     pub team: Option<String>,
     pub gates: Vec<(StageName, Policy)>,
+    /// Outranks the settings, also after they are reloaded.
+    pub budget: Option<Usd>,
     pub slice: Option<Slice>,
 }
 

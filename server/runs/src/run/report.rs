@@ -99,7 +99,7 @@ impl Run {
             }
             (None, Some(stage)) => match &stage.state {
                 StageState::Failed(reason) => {
-                    format!("{} failed: {}", stage.name, headline(reason))
+                    format!("stage {} failed: {}", stage.name, headline(reason))
                 }
                 _ => return count,
             },

@@ -136,7 +136,6 @@ impl<'a> AgentView<'a> {
 
     fn describe(&self) -> String {
         let agent = &self.agent;
-        let list = |items: &Vec<String>| (!items.is_empty()).then(|| items.join(", "));
         labelled([
             ("agent", Some(self.id.to_owned())),
             ("state", Some(self.state())),
@@ -144,8 +143,8 @@ impl<'a> AgentView<'a> {
             ("profile", Some(self.profile().to_owned())),
             ("model", Some(self.model().to_owned())),
             ("autonomy", Some(agent.autonomy.to_string())),
-            ("tools", agent.tools.as_ref().and_then(list)),
-            ("capabilities", list(&agent.capabilities)),
+            ("tools", agent.tools.as_deref().and_then(show::commas)),
+            ("capabilities", show::commas(&agent.capabilities)),
             ("orchestrator", agent.orchestrator.then(|| "yes".to_owned())),
             ("prompt", agent.prompt.clone()),
             ("record", Some(self.figures.to_string())),

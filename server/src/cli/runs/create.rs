@@ -2,10 +2,11 @@
 
 use trycore_runs::run::budget::Usd;
 use trycore_runs::run::{Policy, StageName};
-use trycore_runs::{NewRun, Result, Shape};
+use trycore_runs::{CONFIG_FILE, NewRun, Result, Shape};
 
 use super::remote::Remote;
 use super::{args, complete, show, team};
+use crate::cli::output;
 
 #[derive(Debug, clap::Args)]
 struct Terms {
@@ -53,11 +54,18 @@ impl Terms {
         team: Option<String>,
         goal: Option<String>,
     ) -> Result<String> {
-        let mut config = remote.settings()?;
-        config.budget.usd = self.budget.or(config.budget.usd);
+        let (Terms { budget, gates }, config) = (self, remote.settings()?);
         super::notify::warn_if_malformed(&config);
-        let root = remote.worktree.root.clone();
-        remote.ask("create", NewRun { root, shape, goal, team, gates: self.gates, config }).await
+        let (root, lacks_test) = (remote.worktree.root.clone(), config.command("test").is_none());
+        let new = NewRun { root, shape, goal, team, gates, budget, config };
+        let id: String = remote.ask("create", new).await?;
+        if lacks_test {
+            output::warn(format!(
+                "this run cannot build yet. Declare `test` under [commands] in {CONFIG_FILE}, then \
+                 run `trycore run reload {id}`."
+            ));
+        }
+        Ok(id)
     }
 }
 

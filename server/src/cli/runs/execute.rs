@@ -231,7 +231,7 @@ impl Follower {
         view["turn"] = json!(turn);
         let context = match turn {
             Some(turn) => format!("Folder: {}\n\n{}\n", turn.folder.display(), turn.prompt),
-            None if ending.exit == Exit::Waiting => show::questions(&run),
+            None if ending.exit == Exit::Waiting => show::to_decide(&run),
             None => String::new(),
         };
         output::report(remote.json, &view, context + &ending.message);

@@ -90,9 +90,9 @@ fn is_news(event: &Event) -> bool {
         Event::Launched(Launch { reattached, .. }) => *reattached,
         Event::Exited(Ending { exit, .. }) => *exit == Exit::Orphaned,
         Event::PermissionDecided { denied, .. } => denied.is_some(),
-        // The first note of a turn says which account pays.
-        Event::TurnNoted { text, .. } => text.contains(", paid by "),
-        Event::StageAnnounced { .. }
+        Event::TurnOpened { opened, .. } => opened.api_key_source.is_some(),
+        Event::TurnNoted { .. }
+        | Event::StageAnnounced { .. }
         | Event::QuestionsAnnounced { .. }
         | Event::TurnSpent { .. }
         | Event::NotifySent { .. }

@@ -1,5 +1,7 @@
 //! The commands that only read a run.
 
+use std::borrow::Borrow;
+
 use serde::Serialize;
 use serde_json::json;
 use trycore_runs::run::budget::{Scope, dollars};
@@ -139,19 +141,17 @@ pub fn status(remote: &Remote, run: &Run) {
         output::print("");
         task_table(run, run.tasks.iter().map(AsRef::as_ref));
     }
-    let to_read = run.current().filter(|stage| stage.is_at_gate() && stage.product.is_some());
-    let to_read = to_read.map(|stage| format!("\nRead {}: trycore run output {id}", stage.name));
-    let asked = Some(questions(run)).filter(|asked| !asked.is_empty());
-    let asked = asked.map(|asked| format!("\n{asked}")).unwrap_or_default();
-    output::print(asked + &to_read.unwrap_or_default() + &next(run));
+    let waits = Some(to_decide(run)).filter(|waits| !waits.is_empty());
+    output::print(waits.map(|waits| format!("\n{waits}")).unwrap_or_default() + &next(run));
 }
 
 fn next(run: &Run) -> String {
     run.situation().1.map(|command| format!("\nNext: {command}")).unwrap_or_default()
 }
 
-/// The open questions in full, with a line break after each line.
-pub fn questions(run: &Run) -> String {
+/// What a person needs in order to decide: the open questions, and where to read the work that is
+/// at its gate. Each line ends in a break.
+pub fn to_decide(run: &Run) -> String {
     let describe = |question: &Question| {
         let option = |choice: &trycore_runs::run::Choice| {
             let advice = question.recommendation.as_ref().filter(|it| it.option == choice.letter);
@@ -161,7 +161,13 @@ pub fn questions(run: &Run) -> String {
         let options: String = question.options.iter().map(option).collect();
         format!("{}: {}\n  {}\n{options}", question.id, question.title, question.why_asked)
     };
-    run.open_questions().map(describe).collect()
+    let reader = run.current().filter(|stage| stage.is_at_gate()).map(|stage| match &run.base {
+        Some(base) if stage.name == StageName::Build => {
+            format!("To review: git diff {base:.10} {}\n", run.charter.branch)
+        }
+        _ => format!("To review: trycore run output {}\n", run.id()),
+    });
+    run.open_questions().map(describe).chain(reader).collect()
 }
 
 fn charter(remote: &Remote, run: &Run) {
@@ -184,11 +190,10 @@ fn charter(remote: &Remote, run: &Run) {
 
 fn report(remote: &Remote, run: &Run) {
     let report = run.consolidated_report();
-    let list = |names: &[String]| (!names.is_empty()).then(|| names.join(", "));
     let facts = labelled([
-        ("completed", list(&report.completed)),
-        ("blocked", list(&report.blocked)),
-        ("failed", list(&report.failed)),
+        ("completed", commas(&report.completed)),
+        ("blocked", commas(&report.blocked)),
+        ("failed", commas(&report.failed)),
         ("advice", Some(report.recommendation.to_string())),
     ]);
     let risks = labelled(report.risks.iter().map(|risk| ("risk", Some(risk.clone()))));
@@ -198,12 +203,11 @@ fn report(remote: &Remote, run: &Run) {
 }
 
 fn domain_report(report: &DomainReport) -> String {
-    let list = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
     labelled([
         ("domain", Some(format!("{}, {}, led by {}", report.domain, report.status, report.lead))),
         ("summary", Some(report.summary.clone())),
-        ("artifacts", list(&report.artifacts)),
-        ("blockers", list(&report.blockers)),
+        ("artifacts", commas(&report.artifacts)),
+        ("blockers", commas(&report.blockers)),
         ("next action", Some(report.next_action.clone())),
     ])
 }
@@ -232,18 +236,17 @@ fn task(remote: &Remote, run: &Run, log: &[Entry], task: &Task) {
     let (view, key) = (TaskView::of(run, task), Some(task.plan.id.as_str()));
     let messages = log.iter().filter_map(|entry| entry.message(run));
     let messages: Vec<_> = messages.filter(|message| message.task == key).collect();
-    let list = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
     let text = labelled([
         ("task", Some(format!("{}: {}", view.id, view.title))),
         ("status", Some(view.status.to_string())),
         ("agent", Some(format!("{}, in {}", view.agent, view.domain))),
-        ("depends on", list(view.depends_on)),
-        ("paths", list(view.paths)),
+        ("depends on", commas(view.depends_on)),
+        ("paths", commas(view.paths)),
         ("brief", Some(task.plan.brief.clone()).filter(|brief| !brief.is_empty())),
         ("attempts", Some(view.attempts.to_string())),
         ("time", time(task)),
         ("summary", view.summary.map(str::to_owned)),
-        ("files", list(view.files)),
+        ("files", commas(view.files)),
         ("blocker", view.blocker.map(str::to_owned)),
     ]);
     let mut data = json!(view);
@@ -332,6 +335,11 @@ pub async fn drive(remote: &Remote, which: &Which) -> Result<()> {
     let instructions = DRIVE_INSTRUCTIONS.replace("{run}", id);
     output::report(remote.json, &json!({ "id": id, "instructions": instructions }), &instructions);
     Ok(())
+}
+
+/// None if there is no item.
+pub fn commas<T: Borrow<str>>(items: &[T]) -> Option<String> {
+    (!items.is_empty()).then(|| items.join(", "))
 }
 
 /// Short enough for a table.

@@ -123,14 +123,13 @@ impl<'a> WorkspaceView<'a> {
     }
 
     fn describe(&self) -> String {
-        let list = |names: &[&str]| (!names.is_empty()).then(|| names.join(", "));
         labelled([
             ("workspace", Some(format!("{} ({})", self.id, self.display_name))),
             ("state", Some(self.state().to_owned())),
             ("focus", self.focus.clone()),
-            ("profiles", list(&self.profiles)),
+            ("profiles", super::show::commas(&self.profiles)),
             ("uses", Some(self.profile.as_deref().unwrap_or("the CLI's own login").to_owned())),
-            ("agents", list(&self.agents)),
+            ("agents", super::show::commas(&self.agents)),
             ("record", Some(self.figures.to_string())),
         ])
     }
