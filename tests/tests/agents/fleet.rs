@@ -1,6 +1,7 @@
 //! `fleet`, and the agents that a user adds.
 
 use serde_json::Value;
+#[cfg(target_os = "linux")]
 use trycore_tests::agent_clis::fake::Fake;
 use trycore_tests::sandbox::{Sandbox, binary, platform};
 
