@@ -99,7 +99,7 @@ impl Rules {
     fn inside(&self, path: &Path) -> Option<PathBuf> {
         let path = self.folder.join(path);
         let (real, known) =
-            path.ancestors().find_map(|part| Some((part.canonicalize().ok()?, part)))?;
+            path.ancestors().find_map(|part| Some((dunce::canonicalize(part).ok()?, part)))?;
         let rest = path.strip_prefix(known).ok()?;
         let dangles = rest.iter().next().is_some_and(|next| known.join(next).is_symlink());
         if dangles || rest.components().any(|part| part == Component::ParentDir) {
@@ -197,7 +197,7 @@ mod tests {
         }
 
         fn allows(&self, builds: bool, autonomy: Autonomy, action: Action) -> bool {
-            let folder = self.0.path().canonicalize().unwrap();
+            let folder = dunce::canonicalize(self.0.path()).unwrap();
             let (agent, commands) =
                 (Agent { autonomy, ..Agent::default() }, vec!["npm test".parse().unwrap()]);
             let request = Request { tool: "tool".to_owned(), action, cwd: folder.clone() };

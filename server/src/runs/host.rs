@@ -93,7 +93,7 @@ impl Host for Hosting {
     async fn adopt(&self, root: &Path, worktree: &Path) -> Result<()> {
         let owner = self.owner(root).await?;
         let worktree =
-            worktree.canonicalize().map_err(crate::error::Error::io("find", worktree))?;
+            dunce::canonicalize(worktree).map_err(crate::error::Error::io("find", worktree))?;
         let mut adopted = self.adopted.lock();
         adopted.retain(|folder, _| folder.exists());
         adopted.entry(worktree).or_insert_with_key(|folder| self.daemon.confine(folder, owner));

@@ -190,8 +190,7 @@ impl Execution {
         };
         let (settings, own) = (run.settings(job.stage()), run.turn_ceiling(job));
         let allowance = run.allowance(job.stage(), own, at_once(run, job));
-        let folder = tokio::fs::canonicalize(&bench.folder)
-            .await
+        let folder = dunce::canonicalize(&bench.folder)
             .map_err(|e| Error::file("find", &bench.folder, e))?;
         let builds = matches!(job, Job::Task(_));
         let commands = run.config.commands.values().filter(|_| builds).cloned().collect();
