@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
-use trycore_guards::{ToolCall, Verdict, explain};
+use trycore_guards::Verdict;
 
 use crate::cases::{TABLES, entries};
 use crate::limits::on_small_stack;
@@ -162,6 +162,8 @@ fn words_expand_as_in_the_real_bash() {
 #[cfg(unix)]
 #[test]
 fn what_the_real_bash_parses_is_parsed() {
+    use trycore_guards::{ToolCall, explain};
+
     let project = Project::on("main");
     holds(mangled(), |text| {
         // A carriage return counts as a space here, and as a letter in bash.
