@@ -14,6 +14,7 @@ trap 'rm -rf "$work"' EXIT
 cargo install --locked --git "file://$source_root" --rev "$(git -C "$source_root" rev-parse HEAD)" \
   --target-dir "$target_dir" --root "$work/cargo" trycore trycored
 # The packages take the daemon that cargo has just built: building it again would take minutes.
+cp "$work/cargo/bin/trycored" "$target_dir/release"
 build_shim
 sh "$source_root/packaging/package.sh" --from "$target_dir/release" --out "$work/packages"
 cp "$source_root/packaging/sample-slice.sh" "$work"

@@ -3,6 +3,8 @@
 //! It runs before every tool call, so it makes one attempt and holds no rules. Whatever else is
 //! needed, such as starting the daemon or judging a call without it, `trycored` does.
 
+#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
+
 mod platform;
 
 use std::io::{self, Write};
@@ -14,15 +16,19 @@ use trycore_proto::call::{Call, Route};
 use trycore_proto::exchange::Failure;
 use trycore_proto::local::Reply;
 
+#[cfg_attr(all(target_os = "linux", target_env = "gnu"), allow(dead_code))]
 fn main() -> ExitCode {
+    run().emit()
+}
+
+fn run() -> Reply {
     let args: Vec<_> = env::args_os().skip(1).map(|arg| arg.to_string_lossy().into()).collect();
     let Some(route) = Route::parse(&args) else {
-        return full_cli().unwrap_or_else(|error| Reply::failure(1, &no_daemon(&error)).emit());
+        return full_cli().unwrap_or_else(|error| Reply::failure(1, &no_daemon(&error)));
     };
     panic::catch_unwind(|| forward(route, &args))
         .unwrap_or_else(|_| Err("the shim panicked".to_owned()))
         .unwrap_or_else(|cause| route.unanswered(&cause))
-        .emit()
 }
 
 fn forward(route: Route, args: &[String]) -> Result<Reply, String> {
@@ -41,8 +47,9 @@ fn relay(call: &Call, failure: &Failure) -> io::Result<Reply> {
     Ok(serde_json::from_slice(&child.wait_with_output()?.stdout)?)
 }
 
-fn full_cli() -> io::Result<ExitCode> {
-    platform::exec(Command::new(trycored()?).args(env::args_os().skip(1)))
+fn full_cli() -> io::Result<Reply> {
+    let code = platform::exec(Command::new(trycored()?).args(env::args_os().skip(1)))?;
+    Ok(Reply { code, ..Reply::default() })
 }
 
 fn trycored() -> io::Result<PathBuf> {

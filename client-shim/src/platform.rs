@@ -1,11 +1,27 @@
 //! Everything in this crate that differs between operating systems.
 
 use std::io;
-use std::process::{Command, ExitCode};
+use std::process::Command;
+
+/// The entry point under glibc. Rust's own first reads `/proc/self/maps` and maps a stack for
+/// reporting overflows, which takes longer than all that the shim does.
+#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
+#[allow(unsafe_code)]
+// SAFETY: under the same condition the crate is `no_main`, so nothing else has this name.
+#[unsafe(export_name = "main")]
+extern "C" fn start() -> std::ffi::c_int {
+    use nix::sys::signal::{SigHandler, Signal, signal};
+
+    // SAFETY: ignoring a signal installs no handler. A closed pipe is then an error, as is usual.
+    let _ = unsafe { signal(Signal::SIGPIPE, SigHandler::SigIgn) };
+    let reply = crate::run();
+    reply.emit();
+    reply.code.into()
+}
 
 /// Becomes `command`.
 #[cfg(unix)]
-pub fn exec(command: &mut Command) -> io::Result<ExitCode> {
+pub fn exec(command: &mut Command) -> io::Result<u8> {
     Err(std::os::unix::process::CommandExt::exec(command))
 }
 
@@ -13,7 +29,7 @@ pub fn exec(command: &mut Command) -> io::Result<ExitCode> {
 /// takes it along if killed, and returns its exit code.
 #[cfg(windows)]
 #[allow(unsafe_code)]
-pub fn exec(command: &mut Command) -> io::Result<ExitCode> {
+pub fn exec(command: &mut Command) -> io::Result<u8> {
     use std::os::windows::io::AsRawHandle;
     use std::ptr;
 
@@ -40,5 +56,5 @@ pub fn exec(command: &mut Command) -> io::Result<ExitCode> {
         }
     }
     let code = child.wait()?.code().and_then(|code| u8::try_from(code).ok());
-    Ok(ExitCode::from(code.unwrap_or(1)))
+    Ok(code.unwrap_or(1))
 }

@@ -126,7 +126,7 @@ impl Reply {
 
     pub fn emit(&self) -> ExitCode {
         // A reader that went away must not change the exit code, which is the verdict.
-        let _ = io::stdout().write_all(self.stdout.as_bytes());
+        let _ = io::stdout().write_all(self.stdout.as_bytes()).and_then(|()| io::stdout().flush());
         let _ = io::stderr().write_all(self.stderr.as_bytes());
         ExitCode::from(self.code)
     }

@@ -13,7 +13,7 @@ use crate::agent::{Agent, Chore};
 use crate::clock;
 
 /// The longest sleep. It bounds how late we notice a dead session, a deleted socket or a resume.
-const TICK: Duration = Duration::from_secs(2);
+const TICK: Duration = Duration::from_secs(3);
 const DEFAULT_IDLE_EXIT: Duration = Duration::from_secs(300);
 
 /// Returns when the daemon should exit.
