@@ -3,6 +3,7 @@
 mod agent;
 mod cli;
 mod clock;
+mod console;
 mod context;
 mod credentials;
 mod daemon;

@@ -4,9 +4,11 @@
 //! - `store` keeps those values in SQLite or PostgreSQL.
 //! - `service` joins the two: each operation is one transaction and one method of [`Hub`].
 //! - `http` puts those methods on routes.
+//! - [`console`] shows them to a person in a browser.
 //!
 //! A hub keeps nothing that matters in memory and runs no background task. Its methods block.
 
+pub mod console;
 mod error;
 mod http;
 mod hub;

@@ -1,6 +1,7 @@
 //! The command line. `trycore X` and `trycored X` both end here, except for forwarded calls.
 
 pub mod agents;
+mod console;
 pub mod daemon;
 pub mod hub;
 mod inspect;
@@ -61,6 +62,8 @@ enum Command {
     },
     /// What a person does at the hub: epics, facts, context, tokens, decisions
     Hub(hub::Args),
+    /// Open the web console: the board, the runs, and what waits for you
+    Console(console::Args),
     #[command(flatten)]
     Agents(agents::Command),
     #[command(flatten)]
@@ -117,6 +120,7 @@ fn run(command: Command) -> Result<ExitCode> {
                     .hint("See `trycore --help`."))
             }
             Command::Hub(args) => hub::run(args).await,
+            Command::Console(args) => console::run(args).await,
             Command::Agents(command) => agents::run(command).await,
             Command::Runs(command) => runs::run(command).await,
         }

@@ -1,7 +1,6 @@
 //! The route table of the local API, and what every request passes first.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use axum::extract::{DefaultBodyLimit, Path, Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
@@ -15,7 +14,7 @@ use super::caller::{Body, MAX_BODY_BYTES};
 use super::serve::Manner;
 use super::{Calling, Daemon, Here, embedded, queue, status};
 use crate::error::{Error, Result};
-use crate::{doctor, hooks, ops, runs, text, turns};
+use crate::{console, doctor, hooks, ops, runs, text, turns};
 
 pub fn router(daemon: Arc<Daemon>) -> Router {
     Router::new()
@@ -32,6 +31,7 @@ pub fn router(daemon: Arc<Daemon>) -> Router {
         .route("/v1/outbox/drop", post(queue::drop))
         .route("/v1/outbox/hand-back", post(queue::hand_back))
         .route("/v1/hub/prepare", post(embedded::prepare))
+        .route("/v1/console", post(console::open))
         .merge(turns::routes())
         .merge(runs::routes())
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
@@ -55,7 +55,7 @@ async fn admit(State(daemon): State<Arc<Daemon>>, request: Request, next: Next) 
         let outdated = text::is_newer(caller_version(request.headers()), local::version());
         (outdated && daemon.holds.is_empty()).then_some(local::STATUS_OUTDATED)
     };
-    *daemon.last_active.lock() = Instant::now();
+    daemon.stay_awake();
     let mut response = match refusal.and_then(|status| StatusCode::from_u16(status).ok()) {
         Some(status) => {
             (status, "the daemon is making way for another; run this again").into_response()

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OnceCell};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
@@ -31,6 +31,7 @@ pub use self::embedded::EmbeddedHub;
 use self::lock::DaemonLock;
 use self::serve::Manner;
 use crate::agent::{self, Agent, Record, Services};
+use crate::console::Console;
 use crate::error::{Error, Result};
 use crate::layout::Layout;
 use crate::link::HttpNetwork;
@@ -48,6 +49,7 @@ pub struct Daemon {
     pub hub: Arc<EmbeddedHub>,
     pub turns: Turns,
     pub runs: Runs,
+    pub console: OnceCell<Arc<Console>>,
     /// Cancelled when the daemon begins to exit.
     pub leaving: CancellationToken,
     manner: Manner,
@@ -80,6 +82,7 @@ impl Daemon {
             store: Store::open(&state_dir)?,
             turns: Turns::default(),
             runs: Runs::default(),
+            console: OnceCell::new(),
             leaving: CancellationToken::new(),
             repo,
             manner,
@@ -141,6 +144,11 @@ impl Daemon {
     /// winds up when [`Daemon::leaving`] is cancelled.
     pub fn hold(&self) -> TaskTrackerToken {
         self.holds.token()
+    }
+
+    /// Starts the time to the idle exit afresh.
+    pub fn stay_awake(&self) {
+        *self.last_active.lock() = Instant::now();
     }
 
     /// Marks the worktree at the canonical `root` as a task of a run of `owner`.

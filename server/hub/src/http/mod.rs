@@ -46,13 +46,14 @@ impl Hub {
         routes().fold(Router::new(), mount).with_state(api)
     }
 
-    /// All that a team's hub serves: both APIs, `/healthz`, `/metrics` and `/openapi.json`.
+    /// All that a team's hub serves: both APIs, `/console`, `/healthz`, `/metrics` and `/openapi.json`.
     pub fn served_router(&self) -> Router {
         let metrics = Metrics::default();
         self.router(AdminAccess::Token)
             .route("/healthz", get(monitor::health).with_state(self.clone()))
             .route("/metrics", get(monitor::metrics).with_state(metrics.clone()))
             .route("/openapi.json", get(async || Json(openapi::document())))
+            .merge(crate::console::served(self.clone()))
             .fallback(async || {
                 Error::NotFound("the hub has no such route; see /openapi.json".into())
             })

@@ -67,6 +67,7 @@ impl Args {
         let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
         output::print(if json { json!({ "url": url }).to_string() } else { url.clone() });
         tracing::info!("agents connect with `trycore init --runtime-url {url}/api/orchestrator`");
+        tracing::info!("admins sign in at {url}/console");
         if tls.is_none() && !address.ip().is_loopback() {
             tracing::warn!("tokens cross the network unencrypted; give --tls-cert and --tls-key");
         }

@@ -21,7 +21,6 @@ use trycore_runs::run::launch::Mode;
 
 use self::args::{Group, Reporting, Which};
 use self::remote::Remote;
-#[allow(unused_imports, reason = "for the console")]
 pub use self::remote::person;
 use super::output;
 

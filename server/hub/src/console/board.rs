@@ -1,0 +1,150 @@
+//! The board: every epic, in the column of its slice's phase.
+
+use axum::Extension;
+use axum::extract::{RawQuery, State};
+use maud::{Markup, html};
+use strum::{Display, VariantArray};
+use trycore_proto::slice::Phase;
+
+use super::parts::{self, Tone, badge};
+use super::{Answer, Page, Tab, Visit};
+use crate::hub::Hub;
+use crate::model::epic::Status;
+use crate::views::Card;
+
+/// How many cards a column shows until a person asks for all.
+const COLUMN_CARDS: usize = 30;
+
+/// Eleven phases would not fit a screen, so neighbours share a column.
+#[derive(Clone, Copy, PartialEq, Eq, Display, VariantArray)]
+enum Column {
+    Queued,
+    Define,
+    Build,
+    Verify,
+    Deliver,
+    Archived,
+}
+
+impl Column {
+    fn of(phase: Option<Phase>) -> Column {
+        match phase {
+            None => Column::Queued,
+            Some(Phase::Dor | Phase::Change) => Column::Define,
+            Some(Phase::Red | Phase::Green | Phase::Refactor) => Column::Build,
+            Some(Phase::Smoke | Phase::Api | Phase::Data) => Column::Verify,
+            Some(Phase::Dod | Phase::Pr) => Column::Deliver,
+            Some(Phase::Archived) => Column::Archived,
+        }
+    }
+
+    fn caption(self) -> String {
+        let phases = Phase::VARIANTS.iter().filter(|phase| Column::of(Some(**phase)) == self);
+        match self {
+            Column::Queued => "not begun".to_owned(),
+            Column::Archived => "finished".to_owned(),
+            _ => phases.map(Phase::to_string).collect::<Vec<_>>().join(" · "),
+        }
+    }
+
+    /// The queue is in the order of handing out, and the archive has the latest first.
+    fn cards(self, epics: &[Card]) -> Vec<&Card> {
+        let mut cards: Vec<_> = epics.iter().filter(|it| Column::of(it.phase) == self).collect();
+        match self {
+            Column::Archived => cards.reverse(),
+            _ => cards.sort_by_key(|it| {
+                (it.phase, it.status == Status::Blocked, it.spec.priority.unwrap_or(i32::MAX))
+            }),
+        }
+        cards
+    }
+}
+
+pub async fn show(
+    State(hub): State<Hub>,
+    Extension(visit): Extension<Visit>,
+    RawQuery(query): RawQuery,
+) -> Answer {
+    let limit = if query.as_deref() == Some("all") { usize::MAX } else { COLUMN_CARDS };
+    let page = move |visit: &Visit| {
+        let epics = hub.board(&visit.person)?.epics;
+        let body = html! {
+            h1.unseen { "Board" }
+            @if epics.is_empty() {
+                (parts::empty(
+                    "No epics yet",
+                    "Add one with `trycore hub epic add CODE --title TITLE`.",
+                ))
+            } @else {
+                div.board {
+                    @for &it in Column::VARIANTS { (column(visit, it, &it.cards(&epics), limit)) }
+                }
+            }
+        };
+        Ok(Page { tab: Tab::Board, title: "Board".to_owned(), body })
+    };
+    visit.show(page).await
+}
+
+fn column(visit: &Visit, column: Column, cards: &[&Card], limit: usize) -> Markup {
+    html! {
+        section.column.vacant[cards.is_empty()] id=(column.to_string().to_lowercase()) {
+            h2 { (column) " " span.quiet { (cards.len()) } small { (column.caption()) } }
+            @for it in cards.iter().take(limit) { (card(visit, it)) }
+            @if cards.len() > limit { a href="?all" { "Show " (cards.len() - limit) " more" } }
+        }
+    }
+}
+
+fn card(visit: &Visit, card: &Card) -> Markup {
+    let code = &card.spec.code;
+    let phase = card.phase.filter(|phase| *phase != Phase::Archived);
+    html! {
+        a.card.epic id={ "epic-" (code) } href=(href(visit, code)) {
+            div.row {
+                span.code { (code) }
+                @if let Some(phase) = phase { (badge(Tone::Busy, phase)) }
+                @if card.status != Status::Active { (status(card)) }
+            }
+            h3 { (card.spec.title) }
+            @if phase.is_some() { (parts::gates(card.gates.clone())) }
+            @if let Some(holder) = holder(card) { p.holder { (holder) } }
+            @if card.status == Status::Blocked {
+                p.quiet { "After " (card.spec.depends_on.join(", ")) }
+            }
+        }
+    }
+}
+
+pub(super) fn href(visit: &Visit, code: &str) -> String {
+    visit.href(format_args!("epics/{code}"))
+}
+
+pub(super) fn tone(status: Status) -> Tone {
+    match status {
+        Status::Blocked | Status::Ready => Tone::Plain,
+        Status::Active => Tone::Busy,
+        Status::Paused => Tone::Warn,
+        Status::Escalated => Tone::Bad,
+        Status::Archived => Tone::Good,
+    }
+}
+
+pub(super) fn status(card: &Card) -> Markup {
+    badge(tone(card.status), if card.released { "released" } else { card.status.into() })
+}
+
+pub(super) fn holder(card: &Card) -> Option<Markup> {
+    let holder = card.holder.as_ref()?;
+    Some(html! {
+        span { (holder) } " "
+        @match &card.lease {
+            _ if card.mirrored => span.quiet { "mirrored" },
+            Some(lease) if lease.expired => span.lapsed {
+                "lease ended " (parts::time(lease.expires_at))
+            },
+            Some(lease) => span.quiet { "lease ends " (parts::time(lease.expires_at)) },
+            None => {}
+        }
+    })
+}

@@ -1,0 +1,260 @@
+//! The list of runs, and the page of one.
+
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::extract::{Path, State};
+use jiff::Timestamp;
+use maud::{Markup, html};
+use trycore_hub::console::parts::{self, Happening, Tone};
+use trycore_hub::console::{Answer, Page, Tab, Visit};
+use trycore_runs::run::event::{Entry, Event};
+use trycore_runs::run::{Job, Run, Status};
+use trycore_runs::view::Listing;
+
+use super::{chart, decide, href, listings, refusal, task_badge, waiting};
+use crate::console::Console;
+
+const LISTED_RUNS: usize = 100;
+/// How far back in the log the page looks, and how many entries it then shows.
+const RECENT_EVENTS: u32 = 300;
+const SHOWN_EVENTS: usize = 12;
+
+pub async fn list(
+    State(console): State<Arc<Console>>,
+    Extension(visit): Extension<Visit>,
+) -> Answer {
+    let runs = listings(&console).await?;
+    let page = move |visit: &Visit| {
+        let body = html! {
+            h1.unseen { "Runs" }
+            div.stack.narrow {
+                @for run in runs.iter().take(LISTED_RUNS) {
+                    a.card id={ "run-" (run.id) } href=(href(visit, &run.id)) {
+                        (heading(run))
+                        h2 { (run.goal) }
+                        p.quiet { (parts::sentence(&run.outcome)) }
+                    }
+                }
+                @if runs.len() > LISTED_RUNS {
+                    p.quiet { (parts::prose("`trycore run list` has the older ones.")) }
+                }
+                @if runs.is_empty() {
+                    (parts::empty(
+                        "No runs yet",
+                        "Begin one with `trycore run new SLUG --goal GOAL`.",
+                    ))
+                }
+            }
+        };
+        Ok(Page { tab: Tab::Runs, title: "Runs".to_owned(), body })
+    };
+    visit.show(page).await
+}
+
+fn heading(run: &Listing) -> Markup {
+    let status = match run.status {
+        Status::Completed => parts::badge(Tone::Good, run.status),
+        Status::Failed => parts::badge(Tone::Bad, run.status),
+        _ if run.waiting => parts::badge(Tone::Warn, "waits for you"),
+        Status::InProgress if run.executing => parts::badge(Tone::Busy, "executing"),
+        Status::InProgress | Status::Planned | Status::Cancelled => {
+            parts::badge(Tone::Plain, run.status)
+        }
+    };
+    html! { div.row { span.code { (run.id) } (status) (parts::time(run.created_at)) } }
+}
+
+pub async fn show(
+    State(console): State<Arc<Console>>,
+    Extension(visit): Extension<Visit>,
+    Path(id): Path<String>,
+) -> Answer {
+    let run = console.engine.run(&id).await.map_err(refusal)?;
+    let log =
+        console.engine.log(&id, run.seq.saturating_sub(RECENT_EVENTS)).await.map_err(refusal)?;
+    let items = waiting::items(&console, &visit, &run).await;
+    let page = move |visit: &Visit| {
+        let listing = Listing::of(&run);
+        let latest = log.iter().rev().filter_map(|it| happening(&run, it)).take(SHOWN_EVENTS);
+        let body = html! {
+            div.heading { (heading(&listing)) h1 { (listing.goal) } (situation(visit, &run)) }
+            div.split {
+                div.stack {
+                    @for item in &items { (item) }
+                    section.card #timeline { (chart::timeline(&run, Timestamp::now())) }
+                    // At the build's gate, the gate lists them.
+                    @if !run.tasks.is_empty() && waiting::at_gate(&run).is_none() {
+                        section.card #tasks { h2 { "Tasks" } (tasks(&run)) }
+                    }
+                    @if run.report.is_some() || !run.domain_reports.is_empty() {
+                        section.card #reports { h2 { "Reports" } (reports(&run)) }
+                    }
+                    section.card #record { h2 { "Goal and decisions" } (record(&run)) }
+                }
+                div.stack {
+                    section.card #cost { h2 { "Cost" } (chart::costs(&run)) }
+                    section.card #team { (team(&run)) }
+                    section.card #latest {
+                        h2 {
+                            "Latest" small { code { "trycore replay " (id) } " has the whole log." }
+                        }
+                        (parts::log(latest))
+                    }
+                }
+            }
+        };
+        Ok(Page { tab: Tab::Runs, title: id, body })
+    };
+    visit.show(page).await
+}
+
+fn situation(visit: &Visit, run: &Run) -> Markup {
+    let button = match (run.launch.is_some(), decide::can_go_on(run)) {
+        (true, _) => Some(html! { button #stop name="action" value="stop" { "Stop" } }),
+        (_, true) => {
+            Some(html! { button.primary #continue name="action" value="continue" { "Continue" } })
+        }
+        _ => None,
+    };
+    let command = run.situation().1.filter(|_| button.is_none() && waiting::count(run) == 0);
+    html! {
+        p #status {
+            (parts::prose(&run.status_text())) @if let Some(command) = command {
+                " " code { (command) }
+            }
+        }
+        @if let Some(button) = button {
+            (visit.form("steer", &[("run", run.id())], html! { div.actions { (button) } }))
+        }
+    }
+}
+
+pub fn tasks(run: &Run) -> Markup {
+    html! {
+        ul.entries {
+            @for task in &run.tasks {
+                @let spend =
+                    run.spend_where(|turn| matches!(&turn.job, Job::Task(id) if *id == task.plan.id));
+                li {
+                    div.row {
+                        span.code { (task.plan.id) } b { (task.plan.title) }
+                        (task_badge(task.status()))
+                    }
+                    @if let Some(built) = &task.built { p.text { (built.summary) } }
+                    @if let Some(blocker) = task.blocker() { p.text.lapsed { (blocker) } }
+                    p.quiet {
+                        (task.plan.domain) " · " (task.agent) @if task.attempts > 0 {
+                            " · " (spend)
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn reports(run: &Run) -> Markup {
+    html! {
+        ul.entries {
+            @if let Some(report) = &run.report {
+                li {
+                    p.text { (report.summary) }
+                    (parts::facts([
+                        ("Risks", parts::bullets(&report.risks)),
+                        ("Recommendation", Some(html! { (report.recommendation) })),
+                    ]))
+                }
+            }
+            @for report in run.domain_reports.values() {
+                li {
+                    div.row {
+                        b { (report.domain) } span.quiet { (report.lead) }
+                        (task_badge(report.status))
+                    }
+                    p.text { (report.summary) }
+                    (parts::facts([
+                        ("Files", parts::codes(&report.artifacts)),
+                        ("Blockers", parts::bullets(&report.blockers)),
+                        ("Next", Some(html! { (report.next_action) })),
+                    ]))
+                }
+            }
+        }
+    }
+}
+
+fn record(run: &Run) -> Markup {
+    let answers =
+        run.questions.iter().filter_map(|it| Some(format!("{} {}", it.title, it.answer.as_ref()?)));
+    let approvals = run.stages.iter().filter_map(|stage| {
+        let signed = stage.signature.as_ref()?;
+        let note = signed.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+        Some(format!("{} by {}, {}{note}", stage.name, signed.by, signed.authority))
+    });
+    html! {
+        p.text { (run.charter.goal) }
+        (parts::facts([
+            ("Branch", parts::codes([&run.charter.branch])),
+            ("Epic", parts::codes(run.charter.slice.iter().map(|slice| &slice.epic))),
+            ("Answers", parts::bullets(answers)),
+            ("Approved", parts::bullets(approvals)),
+        ]))
+        @for stage in &run.stages {
+            @if let Some(product) = &stage.product {
+                details.fold {
+                    summary { (stage.name) ".md" } pre.document tabindex="0" { (product.document) }
+                }
+            }
+        }
+    }
+}
+
+fn team(run: &Run) -> Markup {
+    html! {
+        h2 { "Team " span.quiet { (run.charter.team.as_deref().unwrap_or_default()) } }
+        dl.facts {
+            @if let Some(orchestrator) = &run.team.orchestrator {
+                dt { "orchestrator" } dd { (orchestrator) }
+            }
+            @for domain in &run.team.domains {
+                dt { (domain.name) @if domain.optional { " (optional)" } }
+                dd {
+                    div { (domain.lead) " " span.quiet { "leads" } }
+                    @for member in &domain.members {
+                        div {
+                            (member.agent) " " span.quiet {
+                                (member.duty.as_deref().unwrap_or_default())
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// None for the engine's bookkeeping.
+fn happening(run: &Run, Entry { at, event, .. }: &Entry) -> Option<Happening> {
+    let tone = match event {
+        Event::StageAnnounced { .. }
+        | Event::QuestionsAnnounced { .. }
+        | Event::TurnNoted { .. }
+        | Event::TurnSpent { .. }
+        | Event::TurnEnded { failure: None, .. }
+        | Event::PermissionDecided { denied: None, .. }
+        | Event::NotifySent { .. }
+        | Event::HubTold { .. } => return None,
+        Event::GateApproved { .. }
+        | Event::TaskDelivered { .. }
+        | Event::QuestionAnswered { .. } => Tone::Good,
+        Event::StageFailed { .. } | Event::TaskFailed { .. } | Event::LeaseLost { .. } => Tone::Bad,
+        Event::GateRequested { .. }
+        | Event::GateRejected { .. }
+        | Event::QuestionRaised(_)
+        | Event::TaskBlocked { .. }
+        | Event::BudgetWarned { .. } => Tone::Warn,
+        _ => Tone::Plain,
+    };
+    Some(Happening { at: *at, tone, what: event.name(), by: None, detail: event.describe(run) })
+}

@@ -1,0 +1,118 @@
+//! The hub's pages and the rest of the inbox, in the browser.
+
+use serde_json::json;
+use trycore_tests::sandbox::work::PROJECTION;
+use trycore_tests::sandbox::{Sandbox, wait_until};
+
+use crate::browser::{Browser, ENTER, TAB};
+use crate::{Console, shop};
+
+fn escalated() -> Sandbox {
+    let repo = Sandbox::initialised();
+    repo.add_epic("EP-001");
+    repo.ops("claim").success();
+    repo.ops("escalate 'May I drop Safari 12?'").success();
+    repo
+}
+
+#[test]
+fn the_board_follows_a_slice_and_shows_what_agents_write_as_text() {
+    let repo = Sandbox::initialised();
+    let Some(browser) = Browser::start(&repo) else { return };
+    let markup = r#"<img id="planted" src=x> & "quotes""#;
+    browser.open(&Console::of(&repo).url);
+    browser.awaits("main", "No epics yet");
+    assert_eq!(browser.evaluate("location.search + document.cookie"), "");
+
+    repo.trycore(["hub", "epic", "add", "EP-001", "--title", markup]).success();
+    repo.trycore("hub epic add EP-002 --title Refunds --depends-on EP-001").success();
+    browser.awaits("#queued", markup);
+    repo.ops("claim").success();
+    repo.pass("dor").success();
+    repo.ops("phase red").success();
+    repo.note(markup);
+    browser.awaits("#build #epic-EP-001", "lease ends in");
+    assert_eq!(browser.text("#epic-EP-001 .passed"), "✓ dor");
+    assert!(!browser.text("#queued").contains(markup));
+
+    browser.click("nav a[href$=graph]");
+    browser.awaits(".graph", "Refunds");
+    assert_eq!(browser.evaluate("document.querySelectorAll('.edge').length"), 1);
+    browser.click(".node[href$=EP-001] rect");
+    browser.awaits("#timeline", markup);
+    browser.awaits("#timeline", "Gate dor passed");
+    assert_eq!(browser.evaluate("document.getElementById('planted')"), json!(null));
+    browser.has_no_complaint();
+
+    repo.trycore("stop").success();
+    browser.awaits("#lost", "Not connected");
+}
+
+#[test]
+fn typing_outlasts_updates_and_an_escalation_is_answered_by_keyboard() {
+    let repo = escalated();
+    let Some(browser) = Browser::start(&repo) else { return };
+    browser.open(&Console::of(&repo).with_key("inbox"));
+    wait_until("the focus to reach the note", || {
+        browser.press(TAB);
+        browser.evaluate("document.activeElement.name") == "note"
+    });
+    browser.press("Keep it ");
+    shop::propose_rule(&repo, "Prices are whole cents.\n");
+    browser.awaits("[id^=proposal-]", "+Prices are whole cents.");
+    assert_eq!(browser.evaluate("document.title"), "(2) Inbox · shop");
+    browser.press(&format!("until March{TAB}{TAB}{ENTER}"));
+    browser.awaits("#toast", "EP-001 is replanned");
+    assert_eq!(repo.epic("EP-001")["resolution"]["note"], "Keep it until March");
+    assert!(repo.read(PROJECTION).contains("Keep it until March"));
+
+    browser.click("button[value=reject]");
+    browser.awaits(".problem", "needs a reason");
+    browser.type_in("[name=reason]", "On second thoughts");
+    repo.ops("escalate 'And Safari 13?'").success();
+    browser.awaits("[id^=escalation-]", "Safari 13");
+    assert_eq!(browser.evaluate("document.querySelectorAll('[name=reason]').length"), 1);
+    browser.click("button[value=denied]");
+    browser.awaits("#toast", "denied");
+    wait_until("the escalation to go", || browser.text("[id^=escalation-]").is_empty());
+    browser.click("button[value=approve]");
+    browser.awaits("main", "Nothing waits for you");
+    shop::propose_rule(&repo, "Prices are in euros.\n");
+    browser.awaits(".diff .removed", "Prices are whole cents.");
+    browser.type_in("[name=reason]", "We sell in pounds too");
+    let id = repo.json("hub inbox")["proposals"][0]["id"].as_str().unwrap().to_owned();
+    repo.trycore(["hub", "proposal", "approve", &id]).success();
+    browser.awaits(".problem", "settled elsewhere");
+    assert_eq!(
+        browser.evaluate("document.querySelector('textarea').value"),
+        "We sell in pounds too"
+    );
+    browser.has_no_complaint();
+}
+
+#[test]
+fn a_refused_event_is_sent_again_or_dropped() {
+    let repo = Sandbox::initialised();
+    let Some(browser) = Browser::start(&repo) else { return };
+    repo.trycore("hub epic add EP-001 --title Cards --scope cards").success();
+    let worktree = repo.worktree("cards");
+    worktree.ops("claim").success();
+    worktree.pass("dod").exits(6);
+    browser.open(&Console::of(&repo).with_key("inbox"));
+
+    browser.awaits("[id^=refused-]", "cannot pass before wiring_verified");
+    browser.click("button[value=retry]");
+    browser.awaits(".problem", "refused it again");
+    worktree.pass("wiring_verified").success();
+    browser.click("button[value=retry]");
+    browser.awaits("#toast", "The hub has taken the event");
+    assert_eq!(repo.epic("EP-001")["gates"]["dod"], true);
+
+    repo.trycore("hub epic add EP-002 --title Cash --scope cash").success();
+    repo.ops("claim").success();
+    repo.pass("dod").exits(6);
+    browser.awaits("[id^=refused-]", "shop · gate_verdict");
+    browser.click("button[value=drop]");
+    browser.awaits("main", "Nothing waits for you");
+    assert!(repo.rejected().is_empty());
+}
