@@ -44,10 +44,13 @@ pub enum Op {
     Act(Act),
     /// Send the hub a file for the governed context, for a person to review
     ProposeAsset {
+        /// Its type, from .claude/asset-types.json, such as arch.adr
         #[arg(long)]
         type_key: String,
+        /// Its path at the hub, under config/, context/, docs/, docs-cache/ or rules/
         #[arg(long)]
         path: String,
+        /// The file that holds its text; - for stdin
         #[arg(long)]
         content_file: String,
     },
@@ -58,6 +61,7 @@ pub enum Op {
     },
     /// Give this worktree a token of its own, read from stdin
     Register {
+        /// The hub's agent API [default: the hub in use]
         #[arg(long)]
         runtime_url: Option<String>,
         /// Replace the token that it has
@@ -76,8 +80,10 @@ pub enum Op {
 pub enum Act {
     /// Give a gate's verdict
     Gate {
+        /// The gate that was checked
         #[arg(value_parser = one_of(Gate::VARIANTS))]
         gate: Gate,
+        /// The verdict; a pass needs evidence
         #[arg(ignore_case = true)]
         result: Outcome,
         #[command(flatten)]
@@ -85,6 +91,7 @@ pub enum Act {
     },
     /// Move the slice on to a later phase
     Phase {
+        /// The phase to reach, through those between
         #[arg(value_parser = one_of(&Phase::VARIANTS[..Phase::Archived as usize]))]
         to: Phase,
     },
@@ -95,8 +102,10 @@ pub enum Act {
     Progress(Text),
     /// Record the branch and commit from which the slice can be resumed
     Checkpoint {
+        /// What whoever resumes the slice should know
         #[arg(long, allow_hyphen_values = true)]
         note: Option<String>,
+        /// Read the note from this file; - for stdin
         #[arg(long, conflicts_with = "note")]
         note_file: Option<String>,
     },
@@ -114,6 +123,7 @@ pub enum Act {
     Escalate {
         #[command(flatten)]
         reason: Text,
+        /// The gate that it is about
         #[arg(long)]
         gate: Option<String>,
     },
@@ -126,16 +136,21 @@ pub enum Act {
 pub enum Wiring {
     /// Replace the list with a JSON array of {item_id, kind, ref}
     Seed {
+        /// The file that holds the array; - for stdin
         #[arg(long)]
         file: String,
     },
     /// Mark one item passing or failing
     Update {
+        /// The item's item_id
         id: String,
+        /// Whether it was seen working; passing needs evidence
         #[arg(value_name = "passing|failing")]
         status: WiringStatus,
+        /// hu_ac for an acceptance scenario, or integration_point for a link between layers
         #[arg(long)]
         kind: Option<String>,
+        /// What it refers to, such as HU-001 or "POST /cart"
         #[arg(long = "ref")]
         reference: Option<String>,
         #[command(flatten)]
@@ -147,6 +162,7 @@ pub enum Wiring {
 pub enum Fact {
     /// Whether the project began with existing code
     ProjectKind {
+        /// brownfield if it did
         #[arg(value_parser = ["greenfield", "brownfield"])]
         kind: String,
         #[arg(long, hide = true, value_parser = ["auto", "human"])]
@@ -154,11 +170,13 @@ pub enum Fact {
     },
     /// Whether the project is being written down or built
     HarnessPhase {
+        /// authoring while it is being written down
         #[arg(value_parser = ["authoring", "building"])]
         phase: String,
     },
     /// Whether the project needs a foundation first
     Foundation {
+        /// true if it does
         #[arg(long, required = true, action = clap::ArgAction::Set)]
         required: bool,
         #[arg(long, hide = true)]
@@ -168,6 +186,7 @@ pub enum Fact {
     },
     /// Whether the project has a user interface with a design to follow
     DesignSourceApplies {
+        /// true if it has
         #[arg(required = true, action = clap::ArgAction::Set)]
         applies: bool,
     },
@@ -181,21 +200,30 @@ pub enum Fact {
 pub enum Release {
     /// Give the verdict of a release gate
     Verdict {
+        /// The release line, such as 1.0
         line: String,
+        /// The gate that was checked
         #[arg(value_parser = one_of(ReleaseGate::VARIANTS))]
         gate: ReleaseGate,
+        /// The verdict
         #[arg(ignore_case = true)]
         result: Outcome,
         #[command(flatten)]
         evidence: Evidence,
     },
     /// Say how a release line is closed
-    CloseHint { line: String },
+    CloseHint {
+        /// The release line, such as 1.0
+        line: String,
+    },
     /// Report how this agent's work merged into a parallel front
     FrontIntegration {
+        /// The front's name
         id: String,
+        /// How the merge went
         #[arg(long, value_parser = ["pending", "merged", "conflict"])]
         merge_status: String,
+        /// How the smoke test went after the merge
         #[arg(long, value_parser = ["pass", "fail"])]
         resmoke: Option<String>,
         #[command(flatten)]
@@ -217,6 +245,7 @@ pub struct Evidence {
     /// What was run, and what it showed
     #[arg(long, allow_hyphen_values = true)]
     pub evidence: Option<String>,
+    /// Read the evidence from this file; - for stdin
     #[arg(long, conflicts_with = "evidence")]
     pub evidence_file: Option<String>,
 }
@@ -224,8 +253,10 @@ pub struct Evidence {
 #[derive(Debug, Args)]
 #[group(required = true, multiple = false)]
 pub struct Text {
+    /// What to say
     #[arg(allow_hyphen_values = true)]
     pub text: Option<String>,
+    /// Read the text from this file; - for stdin
     #[arg(long)]
     pub file: Option<String>,
 }

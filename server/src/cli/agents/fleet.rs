@@ -35,7 +35,10 @@ enum Change {
         argv: Vec<String>,
     },
     /// Remove an agent that you added
-    Remove { id: String },
+    Remove {
+        /// Its id, from `trycore fleet`
+        id: String,
+    },
 }
 
 #[derive(Serialize)]

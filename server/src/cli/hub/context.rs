@@ -20,11 +20,17 @@ pub enum Command {
     /// Takes the files under its config/, context/, docs/, docs-cache/ and rules/, and each block of
     /// its CLAUDE.md between `<!-- trycore:begin NAME -->` and `<!-- trycore:end NAME -->`.
     /// A file that was published before and is now gone leaves the context.
-    Publish { dir: PathBuf },
+    Publish {
+        /// The folder to publish
+        dir: PathBuf,
+    },
     /// List the governed files
     List,
     /// Take one file out of the context
-    Remove { path: String },
+    Remove {
+        /// Its path, from `hub context list`
+        path: String,
+    },
     /// List the published versions
     Versions,
     /// Show which agents lack the current context

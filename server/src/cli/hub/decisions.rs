@@ -38,6 +38,7 @@ pub async fn inbox(admin: &Admin) -> Result<()> {
 pub struct Resolve {
     /// The escalated epic
     code: String,
+    /// Your answer
     #[arg(ignore_case = true)]
     decision: Answer,
     /// What the agent should do now
@@ -86,10 +87,14 @@ pub enum Proposal {
         all: bool,
     },
     /// Show what a proposal holds
-    Show { id: String },
+    Show {
+        /// Its id, from `hub proposal list`
+        id: String,
+    },
     /// Publish a proposed file, or apply a proposed epic or graph
     #[command(visible_alias = "publish")]
     Approve {
+        /// Its id, from `hub proposal list`
         id: String,
         /// The code for a proposed epic [default: the next free EP-nnn]
         #[arg(long)]
@@ -98,6 +103,7 @@ pub enum Proposal {
     /// Refuse a proposal
     #[command(visible_alias = "refuse")]
     Reject {
+        /// Its id, from `hub proposal list`
         id: String,
         /// Why, for the agent
         #[arg(long)]
@@ -173,9 +179,15 @@ pub enum Release {
     /// List the release lines that agents have judged
     List,
     /// Show a line's verdicts with their evidence
-    Show { line: String },
+    Show {
+        /// The line, from `hub release list`
+        line: String,
+    },
     /// Close a line whose six gates have passed or do not apply
-    Close { line: String },
+    Close {
+        /// The line, from `hub release list`
+        line: String,
+    },
 }
 
 impl Release {

@@ -23,11 +23,20 @@ pub enum Command {
     /// Change an epic. A repeatable flag replaces its whole list, and '' empties it
     Edit(Fields),
     /// Show an epic with its slice
-    Show { code: String },
+    Show {
+        /// Its code, from `hub board`
+        code: String,
+    },
     /// Remove an epic that nobody holds or depends on
-    Remove { code: String },
+    Remove {
+        /// Its code, from `hub board`
+        code: String,
+    },
     /// Take a slice from its holder; the next claim goes on from its checkpoint
-    Release { code: String },
+    Release {
+        /// Its code, from `hub board`
+        code: String,
+    },
 }
 
 #[derive(Debug, clap::Args)]

@@ -13,17 +13,25 @@ use crate::error::Result;
 pub enum Command {
     /// Name epics to be built side by side
     Plan {
+        /// A name for the front
         id: String,
         /// Their codes, in the order of merging
         #[arg(required = true, value_name = "CODE")]
         epics: Vec<String>,
     },
     /// Have claims begin the front's epics and no others
-    Open { id: String },
+    Open {
+        /// Its name, from `hub front list`
+        id: String,
+    },
     /// Have claims begin nothing, so that the members finish and merge
-    Drain { id: String },
+    Drain {
+        /// Its name, from `hub front list`
+        id: String,
+    },
     /// End the front, once every member that was begun is merged
     Close {
+        /// Its name, from `hub front list`
         id: String,
         /// Close it although some are not
         #[arg(long)]

@@ -15,7 +15,10 @@ pub enum Command {
     /// List the projects with their settings
     List,
     /// Create a project; other commands reach it with --project
-    Create { id: String },
+    Create {
+        /// A short name, such as shop
+        id: String,
+    },
     /// Change the project's settings
     #[command(group = clap::ArgGroup::new("settings").required(true).multiple(true))]
     Set {

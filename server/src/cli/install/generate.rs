@@ -13,7 +13,9 @@ use crate::init::{SHIM, plugin};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// What to write
     what: Product,
+    /// Where to write it
     folder: PathBuf,
 }
 
