@@ -11,6 +11,7 @@ fn run_alone(args: &[&str]) -> Output {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     // The folder is a repository of its own, or else the project's daemon could answer.
     std::fs::create_dir_all(folder.join(".git")).unwrap();
+    std::fs::write(folder.join(".git/HEAD"), "ref: refs/heads/main").unwrap();
     let shim = folder.join(built.file_name().unwrap());
     std::fs::hard_link(built, &shim).unwrap();
     let mut command = Command::new(shim);
