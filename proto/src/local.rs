@@ -29,7 +29,18 @@ pub fn version() -> &'static str {
 }
 
 /// The hook events of the agent CLIs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumString, IntoStaticStr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    EnumString,
+    IntoStaticStr,
+    strum::VariantNames,
+)]
 pub enum HookEvent {
     SessionStart,
     SessionEnd,

@@ -206,7 +206,7 @@ fn check_questions(questions: &[Asked]) -> Result<(), String> {
 /// The `[src: path:line]` citations in `text` that point at no line of a file in `folder`.
 fn unresolved(folder: &Path, text: &str) -> Vec<String> {
     let mut citations: Vec<&str> =
-        text.split("[src:").skip(1).map(|rest| citation(rest).trim()).collect();
+        text.split("[src:").skip(1).map(|rest| citation(rest).trim().trim_matches('`')).collect();
     citations.sort_unstable();
     citations.dedup();
     citations
@@ -241,7 +241,19 @@ fn resolve(folder: &Path, citation: &str) -> Option<()> {
 }
 
 fn result<T: DeserializeOwned>(folder: &Path) -> Result<Option<T>, String> {
-    read(folder, RESULT)?.map(|json| serde_json::from_str(&json).map_err(invalid)).transpose()
+    let parse = |json: String| serde_json::from_value(without_nulls(serde_json::from_str(&json)?));
+    read(folder, RESULT)?.map(|json| parse(json).map_err(invalid)).transpose()
+}
+
+/// Models write null for what they have none of, which is the same as leaving the key out.
+fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        Value::Object(fields) => (fields.into_iter().filter(|(_, field)| !field.is_null()))
+            .map(|(key, field)| (key, without_nulls(field)))
+            .collect(),
+        plain => plain,
+    }
 }
 
 /// None if the file is missing or blank.

@@ -36,9 +36,10 @@ pub fn some_of(items: &[impl Display]) -> String {
     }
 }
 
-/// `text`, ending in exactly one full stop.
+/// `text`, ending in exactly one full stop unless it is a question.
 pub fn sentence(text: &str) -> String {
-    format!("{}.", text.trim_end().trim_end_matches('.'))
+    let text = text.trim_end().trim_end_matches('.');
+    format!("{text}{}", if text.ends_with('?') { "" } else { "." })
 }
 
 /// Names become parts of branches, folders and command lines, so they are plain.

@@ -175,6 +175,10 @@ impl Agent {
                     needed: needed.unwrap_or("a newer one".into()),
                 })
             }
+            Err(Fault::Refused(mut refusal)) if refusal.is_no_route() => {
+                refusal.reason += ". Check the hub's URL, which usually ends in /api/orchestrator";
+                Err(RegisterError::Fault(Fault::Refused(refusal)))
+            }
             Err(fault) => Err(RegisterError::Fault(fault)),
         }
     }

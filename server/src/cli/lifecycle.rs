@@ -116,7 +116,11 @@ fn status(json: bool) -> Result<ExitCode> {
                 None => "No daemon is running, and this clone is not set up. Run `trycore init`."
                     .to_owned(),
             };
-            output::report(json, &json!({ "running": false }), text);
+            let unknown = json!({
+                "running": false, "pid": null, "version": null, "socket": null, "mode": null,
+                "slice": null, "lease": null, "outbox": null,
+            });
+            output::report(json, &unknown, text);
             return Ok(ExitCode::from(NOT_RUNNING));
         }
         Err(failure) => return Err(launcher.explain(&failure)),

@@ -15,7 +15,9 @@ pub mod runs;
 use std::env;
 use std::process::ExitCode;
 
+use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, Parser};
+use strum::VariantNames;
 use tokio::runtime::Builder;
 use trycore_proto::call::Route;
 use trycore_proto::local::{self, HookEvent};
@@ -46,7 +48,8 @@ enum Command {
     /// Answer a hook of an agent CLI, with its payload on stdin
     Hook {
         /// The event's name in Claude Code, such as PreToolUse
-        event: HookEvent,
+        #[arg(value_parser = PossibleValuesParser::new(HookEvent::VARIANTS))]
+        event: String,
     },
     /// Print the status line, with Claude Code's payload on stdin
     Statusline {

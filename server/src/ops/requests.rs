@@ -41,6 +41,9 @@ impl Invocation {
         match self.agent.sync().await {
             Ok(report) => {
                 self.notes.extend(report.notes);
+                if report.changed.is_empty() && report.from_hash == report.to_hash {
+                    return "Context: up to date.".to_owned();
+                }
                 let [from, to] = [report.from_hash, report.to_hash]
                     .map(|hash| hash.unwrap_or("none".to_owned()));
                 format!(

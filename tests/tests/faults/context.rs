@@ -3,7 +3,7 @@
 use std::fs;
 
 use trycore_tests::fake_hub::{Dialect, Enrolled, Fault, Route, sha256};
-use trycore_tests::sandbox::work::{CONTEXT_LOCK, SETTINGS};
+use trycore_tests::sandbox::work::CONTEXT_LOCK;
 use trycore_tests::sandbox::{Output, files_under, platform};
 
 pub fn sync(team: &Enrolled) -> Output {

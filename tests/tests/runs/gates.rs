@@ -129,6 +129,7 @@ fn any_other_note_hands_the_gate_to_a_person_with_the_reasons() {
         project.script(on("signer what", signing(note)));
         project.staged("--gates what:agent");
         project.trycore("run auto").exits(4).says(why);
+        project.trycore("approve --as-agent").exits(2).says(why);
         project.trycore("approve").success().says("as a person");
         project.trycore("run cancel").success();
     }
@@ -167,4 +168,14 @@ fn an_agent_inside_a_run_decides_nothing() {
     assert_eq!(project.read(said).matches("only a person does that").count(), 3);
     assert_eq!(project.run()["ceiling_usd"], 50.0);
     project.trycore("run status").says("an answer to Q1").says("approval of the what gate");
+}
+
+#[test]
+fn null_for_none_and_a_citation_in_backticks_hold_no_gate() {
+    let project = Project::new();
+    let cites = Act::write(".trycore/out/what.md", "See [src: `src/lib.txt:1`].");
+    let result = script::stage("what", json!({ "paths": ["src"], "questions": null }));
+    project.script(on("what", [result, vec![cites]].concat()));
+    project.staged(ALL_AUTO);
+    project.trycore("run auto").success();
 }

@@ -52,6 +52,7 @@ fn the_hub_sees_progress_checkpoints_and_only_the_verdicts_that_were_measured() 
     assert_eq!(checkpoints[1]["commit_sha"], project.git(["rev-parse", &branch]));
     assert!(json!(at_hub(&project, "progress_noted")).to_string().contains("02-how/design begins"));
     assert_eq!(project.status()["slice"]["gates"]["dod"], false);
+    project.trycore("run new again --from-queue --team shop").exits(2).says("has built EP-1");
 }
 
 #[test]

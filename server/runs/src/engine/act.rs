@@ -181,11 +181,11 @@ fn approve(run: &Run, stage: &Stage, signature: Signature) -> Result<Vec<Event>>
                 "the {name} gate's policy is `{policy}`, so an agent cannot sign it."
             ));
         }
-        let unmet = run.unmet(stage);
-        if !unmet.is_empty() {
+        let holds = run.held_by(stage);
+        if !holds.is_empty() {
             return Err(refused!(
                 "only a person can sign the {name} gate. It is held by {}.",
-                text::join(unmet, "; ")
+                text::join(holds, "; ")
             ));
         }
     }

@@ -14,7 +14,7 @@ use crate::git::Git;
 use crate::ports::Slice;
 use crate::run::budget::Usd;
 use crate::run::event::Event;
-use crate::run::{Charter, Policy, Run, StageName, plan};
+use crate::run::{Charter, Policy, Run, StageName, Status, plan};
 use crate::text;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -134,7 +134,13 @@ impl Engine {
     async fn claim(&self, new: &NewRun, env: &Environment) -> Result<Slice> {
         let slice = self.queue.claim(&new.root, env).await?;
         let runs = self.list().await?;
-        match runs.iter().find(|run| run.slice.as_ref() == Some(&slice.id) && run.is_open()) {
+        let mut earlier = runs.iter().filter(|run| run.slice.as_ref() == Some(&slice.id));
+        match earlier.find(|run| run.is_open() || run.status == Status::Completed) {
+            Some(run) if !run.is_open() => Err(refused!(
+                "run {} has built {}, which is still claimed. Finish it with `trycore ops next-step`.",
+                run.id,
+                slice.epic
+            )),
             Some(run) => Err(refused!(
                 "run {0} already works on {1}. Go on with `trycore run auto {0}`, or cancel it.",
                 run.id,

@@ -50,8 +50,12 @@ impl Execution {
     pub(super) async fn collect_stage(&self, run: &Run, stage: StageName) -> Result<()> {
         let (bench, team) = (self.bench(Job::Author(stage)), run.team.clone());
         let written = bench.read(move |folder| output::stage(folder, stage, &team)).await;
+        let is_taken = written.is_ok();
         self.produce(run, stage, written).await?;
-        self.discard(&bench).await;
+        // What does not validate stays for its author to copy, until the next attempt is prepared.
+        if is_taken {
+            self.discard(&bench).await;
+        }
         Ok(())
     }
 
