@@ -182,6 +182,7 @@ fn a_notifier_that_fails_changes_nothing() {
         ("echo 'no route' >&2; exit 7", "", "exited with 7. no route"),
         ("sleep 600", "timeout_s = 1", "was stopped after 1s"),
         ("rm bin/notify", "", "was not found"),
+        (r"sed -i.old '1s/$/\r/' bin/notify", "", "ends in CRLF"),
     ] {
         let (project, _) = notified(also, settings);
         project.trycore("run start shop goal").success().says("notify.failed").says(why);

@@ -46,7 +46,7 @@ async fn watch(owner: u32, argv: &[OsString]) -> io::Result<Brood> {
     let mut terminated = signal(SignalKind::terminate())?;
     let mut hung_up = signal(SignalKind::hangup())?;
     // In a group of its own, so that its `kill 0` spares the keeper.
-    let command = Command::new(program).args(args).process_group(0).spawn()?.id();
+    let command = Command::new(program).args(args).process_group(0).spawn().map_err(explain)?.id();
     let mut brood = Brood { command: Pid::from_raw(command.cast_signed()), exit_code: None };
     while brood.exit_code.is_none() && parent_id() == owner {
         tokio::select! {
@@ -58,6 +58,16 @@ async fn watch(owner: u32, argv: &[OsString]) -> io::Result<Brood> {
         brood.reap();
     }
     Ok(brood)
+}
+
+/// The owner has found the program, so what is missing is the one that its first line names.
+fn explain(error: io::Error) -> io::Error {
+    match error.kind() {
+        io::ErrorKind::NotFound => io::Error::other(
+            "the script's #! line names a missing program, or ends in CRLF. Save it with LF line ends",
+        ),
+        _ => error,
+    }
 }
 
 struct Brood {
