@@ -81,12 +81,21 @@ fn patch_array(array: &CstArray, wanted: &[Value]) {
             continue;
         };
         for (index, value) in wanted.iter().enumerate().skip(placed).take(skipped) {
-            array.insert(index, input(value));
+            close_up_after(&array.insert(index, input(value)));
         }
         placed += skipped + 1;
     }
     for value in &wanted[placed..] {
         array.append(input(value));
+    }
+}
+
+/// In the middle of a one-line list, jsonc-parser adds a space before the one that was there.
+fn close_up_after(inserted: &CstNode) {
+    if let Some(comma) = inserted.trailing_comma()
+        && let Some(second_space) = comma.next_siblings().take_while(CstNode::is_whitespace).nth(1)
+    {
+        second_space.remove();
     }
 }
 
