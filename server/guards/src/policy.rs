@@ -59,6 +59,8 @@ pub struct Policy {
     modes: BTreeMap<Guard, Mode>,
 }
 
+const KEYS: &[&str] = &["protected_branches", "branch_prefixes", "guards"];
+
 #[derive(Default, Deserialize)]
 #[serde(expecting = "an object")]
 struct PolicyFile {
@@ -69,8 +71,14 @@ struct PolicyFile {
 
 impl Policy {
     pub fn parse(text: &str) -> Result<Policy, SettingsError> {
-        let blank = without_bom(text).trim().is_empty();
-        Ok(if blank { Policy::default() } else { Policy::from_file(parse_object(text)?) })
+        if without_bom(text).trim().is_empty() {
+            return Ok(Policy::default());
+        }
+        let written: Map<String, Value> = parse_object(text)?;
+        match written.keys().find(|key| is_misspelt(key)) {
+            Some(key) => Err(SettingsError(de::Error::unknown_field(key, KEYS))),
+            None => Ok(Policy::from_file(parse_object(text)?)),
+        }
     }
 
     fn from_file(file: PolicyFile) -> Policy {
@@ -145,6 +153,12 @@ impl Default for Policy {
     fn default() -> Policy {
         Policy::from_file(PolicyFile::default())
     }
+}
+
+/// Other tools' keys are ignored, but to ignore `protectedBranches` would leave a branch open.
+fn is_misspelt(key: &str) -> bool {
+    let letters = |key: &str| key.to_lowercase().replace(['_', '-', ' '], "");
+    !key.starts_with('_') && KEYS.iter().any(|own| key != *own && letters(key) == letters(own))
 }
 
 fn names_or(names: Option<Vec<String>>, defaults: &[&str]) -> Vec<String> {

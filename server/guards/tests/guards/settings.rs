@@ -38,6 +38,9 @@ fn mistakes_are_named_with_their_place() {
         policy(r#"{"guards": {"gitflw": "off"}}"#).contains("`gitflw`, expected one of `gitflow`")
     );
     assert!(policy(r#"{"protected_branches": "main"}"#).contains("line 1 column 29"));
+    assert!(
+        policy(r#"{"protectedBranches": []}"#).contains("expected one of `protected_branches`")
+    );
     assert!(policy("[]").contains("line 1"));
     let glob = Allowlist::parse("{\n\"allow\": [\"a[\"]}").unwrap_err().to_string();
     assert!(glob.contains("'a['") && glob.contains("line 2"), "{glob}");
