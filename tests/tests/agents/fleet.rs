@@ -27,7 +27,7 @@ fn an_agent_added_by_a_relative_path_is_found_from_anywhere_until_it_is_removed(
     platform::symlink(&binary("fake-agent"), &sandbox.path("mine"));
     sandbox.trycore("fleet add mine -- ./mine --acp").success();
     assert_eq!(listed(&sandbox, "mine").unwrap()["path"], sandbox.path("mine").to_str().unwrap());
-    sandbox.trycore("fleet remove mine").success();
+    assert_eq!(sandbox.json("fleet remove mine")["done"], "Removed mine.");
     assert_eq!(listed(&sandbox, "mine"), None);
 }
 

@@ -15,12 +15,11 @@ use crate::error::{Error, Result};
 const MAX_ID_CHARS: usize = 40;
 
 #[derive(Debug, clap::Args)]
-#[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
     #[command(subcommand)]
     change: Option<Change>,
     /// Print JSON
-    #[arg(long)]
+    #[arg(long, global = true)]
     json: bool,
 }
 
@@ -59,11 +58,13 @@ struct Entry {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    match args.change {
-        None => list(args.json).await,
-        Some(Change::Add { id, argv }) => add(id, argv),
-        Some(Change::Remove { id }) => remove(&id),
-    }
+    let done = match args.change {
+        None => return list(args.json).await,
+        Some(Change::Add { id, argv }) => add(id, argv)?,
+        Some(Change::Remove { id }) => remove(&id)?,
+    };
+    output::report(args.json, &serde_json::json!({ "done": done }), &done);
+    Ok(())
 }
 
 async fn list(json: bool) -> Result<()> {
@@ -131,7 +132,7 @@ fn version_and_date(version: Option<&str>, at: Timestamp) -> String {
     format!("{}, {}", version.unwrap_or("version unknown"), at.strftime("%F"))
 }
 
-fn add(id: String, mut argv: Vec<String>) -> Result<()> {
+fn add(id: String, mut argv: Vec<String>) -> Result<String> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
     if id.is_empty() || id.len() > MAX_ID_CHARS || !id.chars().all(is_plain) {
         return Err(Error::new(format!("{id:?} cannot be an agent's id")).hint(format!(
@@ -153,20 +154,18 @@ fn add(id: String, mut argv: Vec<String>) -> Result<()> {
     let mut added = records::added()?;
     let verb = if added.insert(id.clone(), argv).is_some() { "Replaced" } else { "Added" };
     records::save_added(&added)?;
-    output::print(format!("{verb} {id}. Try it: trycore session hello --agent {id}"));
-    Ok(())
+    Ok(format!("{verb} {id}. Try it: trycore session hello --agent {id}"))
 }
 
 fn current_folder() -> Result<PathBuf> {
     std::env::current_dir().map_err(Error::io("read", Path::new(".")))
 }
 
-fn remove(id: &str) -> Result<()> {
+fn remove(id: &str) -> Result<String> {
     let mut added = records::added()?;
     added.remove(id).ok_or_else(|| {
         Error::new(format!("you have added no agent {id:?}")).hint("Built-in ones stay.")
     })?;
     records::save_added(&added)?;
-    output::print(format!("Removed {id}."));
-    Ok(())
+    Ok(format!("Removed {id}."))
 }
