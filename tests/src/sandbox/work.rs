@@ -101,7 +101,7 @@ pub fn epic_on(board: &Value, code: &str) -> Value {
 
 /// The progress notes in `hub events --json`.
 pub fn notes_in(log: &Value) -> Vec<String> {
-    let events = log["events"].as_array().unwrap().iter();
+    let events = log.as_array().unwrap().iter();
     let notes = events.filter(|event| event["event_type"] == "progress_noted");
     notes.map(|event| event["payload"]["note"].as_str().unwrap().to_owned()).collect()
 }

@@ -100,7 +100,7 @@ impl Team {
     /// The whole log, with the hub's own acts.
     #[track_caller]
     pub fn log(&self) -> Vec<Value> {
-        self.json("events --all")["events"].as_array().unwrap().clone()
+        self.json("events --all").as_array().unwrap().clone()
     }
 }
 

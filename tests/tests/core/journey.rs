@@ -102,7 +102,7 @@ fn every_event_arrives_once_and_in_order_when_hub_and_daemon_are_killed_half_way
     repo.drain();
     wait_until("the archive", || epic_on(&hub.json("board"), "EP-001")["phase"] == "archived");
     let log = hub.json("events");
-    let events = log["events"].as_array().unwrap();
+    let events = log.as_array().unwrap();
     assert_eq!(notes_in(&log), USUAL_GATES);
     let verdicts = events.iter().filter(|event| event["event_type"] == "gate_verdict");
     assert_eq!(verdicts.map(|event| &event["payload"]["gate"]).collect::<Vec<_>>(), USUAL_GATES);

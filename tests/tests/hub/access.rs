@@ -39,7 +39,7 @@ fn projects_share_nothing(store: Store) {
     let team = Team::on(store);
     team.admin("project create shop").success();
     team.admin("project create shop").exits(1).says("already exists");
-    team.admin("board --project typo").exits(1).says("there is no project typo");
+    team.admin("board --project typo").exits(1).says("there is no project typo. Check the name");
     team.add_epics(["EP-1"]);
     team.admin("epic add EP-1 --title Elsewhere --project shop").success();
     let (ana, namesake) = (team.agent("ana"), team.agent_of("shop", "ana"));
@@ -55,10 +55,7 @@ fn projects_share_nothing(store: Store) {
     ana.deliver(std::slice::from_ref(&note));
     note["slice_id"] = theirs["slice_id"].clone();
     namesake.deliver(&[note]);
-    assert_eq!(
-        column(team.json("project list")["projects"].as_array().unwrap(), "id"),
-        ["default", "shop"]
-    );
+    assert_eq!(column(team.json("project list").as_array().unwrap(), "id"), ["default", "shop"]);
 }
 
 fn a_revoked_or_replaced_token_stops_at_once(store: Store) {
@@ -97,7 +94,7 @@ fn the_audit_log_says_who_decided_what(store: Store) {
     lead.post("/api/admin/epics", json!({ "code": "EP-2" })).is(422);
     team.admin("fact scaffold_confirmed true").success();
 
-    let entries = team.json("audit --limit 2")["entries"].as_array().unwrap().clone();
+    let entries = team.json("audit --limit 2").as_array().unwrap().clone();
     assert_eq!(column(&entries, "actor"), ["lead", "admin"]);
     assert_eq!(column(&entries, "action"), ["epic.added", "fact.set"]);
     assert_eq!(column(&entries, "subject"), ["EP-1", "scaffold_confirmed = true"]);

@@ -32,9 +32,9 @@ fn each_change_is_a_version_and_old_contents_stay_readable(store: Store) {
         assert_eq!(ana.get(&file).ok()["content"], "Spaces.");
         assert_eq!(ana.get(&format!("{file}&sha256={old}")).ok()["content"], "Tabs.");
     }
-    assert_eq!(team.json("context list")["files"][0]["version"], 2);
+    assert_eq!(team.json("context list")[0]["version"], 2);
     team.admin("context remove 'rules/style guide.md'").says("version 3, with 0 files");
-    assert_eq!(team.json("context versions")["versions"].as_array().unwrap().len(), 3);
+    assert_eq!(team.json("context versions").as_array().unwrap().len(), 3);
 }
 
 fn an_agent_that_has_drifted_gets_no_work_and_is_reported(store: Store) {

@@ -68,6 +68,14 @@ fn a_hub_that_cannot_start_says_why() {
 }
 
 #[test]
+fn a_command_names_the_hub_that_does_not_answer() {
+    let team = Team::on(Store::Sqlite);
+    let mut hub = team.hub;
+    hub.kill();
+    hub.admin("board").exits(1).stderr_has(&format!("the hub at {} did not answer", hub.url()));
+}
+
+#[test]
 fn people_and_daemons_reach_a_hub_over_tls_if_they_trust_it() {
     let sandbox = Sandbox::new();
     let (certificate, key) = certificate();

@@ -20,7 +20,7 @@ pub fn at_hub(repo: &Sandbox, event_type: &str) -> Vec<Value> {
     repo.drain();
     assert_eq!(repo.status()["outbox"]["rejected"], 0);
     let events = repo.json("hub events");
-    let events = events.get("events").unwrap_or(&events).as_array().unwrap().iter();
+    let events = events.as_array().unwrap().iter();
     events.filter(|it| it["event_type"] == event_type).map(|it| it["payload"].clone()).collect()
 }
 

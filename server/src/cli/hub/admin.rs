@@ -92,14 +92,14 @@ impl Admin {
         Ok(())
     }
 
-    /// Prints a list: as `{"name": [...]}`, as a table, or as the words for an empty one.
+    /// Prints a list: as a JSON array, as a table, or as "No `name`."
     pub fn report_list<T: Serialize>(
         &self,
         name: &str,
         items: &[T],
         describe: impl FnOnce(&[T]),
     ) -> Result<()> {
-        self.report(&serde_json::json!({ name: items }), |_| match items {
+        self.report(items, |items| match items {
             [] => output::print(format!("No {name}.")),
             _ => describe(items),
         })
@@ -141,6 +141,10 @@ impl Call {
             (Some(error), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
                 error.hint(format!("{TOKEN_VARIABLE} must hold an admin's token."))
             }
+            (Some(error), StatusCode::NOT_FOUND) => error.hint(
+                "Check the name and its case: `trycore hub board` shows the epics, and `list` \
+                 under a command shows the rest.",
+            ),
             (Some(error), _) => error,
             (None, _) => not_our_hub(
                 format!("the hub answered {status} {}", text::excerpt(&body)).trim_end(),
@@ -163,6 +167,9 @@ fn not_our_hub(message: impl std::fmt::Display) -> Error {
 }
 
 pub fn unreachable(error: reqwest::Error) -> Error {
+    let origin = error.url().map(|url| url.origin().ascii_serialization());
+    let served_at = origin.filter(|origin| origin != http::LOCAL_BASE);
+    let place = served_at.map(|origin| format!(" at {origin}")).unwrap_or_default();
     let cause = Error::with_causes(&error.without_url());
-    Error::new(format!("the hub did not answer: {cause}")).hint("Check that it is running.")
+    Error::new(format!("the hub{place} did not answer: {cause}")).hint("Check that it is running.")
 }
