@@ -73,7 +73,12 @@ impl Cli {
             ],
             Cli::Codex => &[],
             Cli::OpenCode => {
-                &[("OPENCODE_DISABLE_MODELS_FETCH", "1"), ("OPENCODE_DISABLE_AUTOUPDATE", "1")]
+                &[
+                    ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
+                    ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
+                    // At each start it would install its plugin library.
+                    ("npm_config_offline", "true"),
+                ]
             }
             Cli::Gemini => &[("GEMINI_CLI_TRUST_WORKSPACE", "true")],
         })

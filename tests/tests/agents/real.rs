@@ -200,6 +200,23 @@ fn it_asks_about_all_but_what_its_variable_allows(cli: Cli) {
     assert!(repo.exists("unasked.txt"));
 }
 
+#[cfg(target_os = "linux")]
+for_each_cli!(the_port_that_it_opens_needs_a_password: opencode OpenCode);
+#[cfg(target_os = "linux")]
+fn the_port_that_it_opens_needs_a_password(cli: Cli) {
+    use trycore_tests::sandbox::platform::procfs;
+    use trycore_tests::served::Caller;
+
+    let model =
+        Model::scripted([Step::command("echo $OPENCODE_PID >pid"), Step::text("Wait").stalling()]);
+    let repo = Sandbox::initialised().with_cli(cli, &model);
+    let _turn = session(&repo, cli.id()).stdin("y\n").spawn();
+    model.await_turns(2);
+    let [port] =
+        procfs::listening_ports(repo.read("pid").trim().parse().unwrap()).try_into().unwrap();
+    assert_eq!(Caller::new(format!("http://127.0.0.1:{port}"), "").get("/session").status, 401);
+}
+
 for_each_cli!(a_profile_beats_the_clis_own_endpoint_key_and_model);
 fn a_profile_beats_the_clis_own_endpoint_key_and_model(cli: Cli) {
     let (own, local) = (Model::scripted([]), Model::scripted([Step::text("Hello.")]));

@@ -34,6 +34,19 @@ pub fn open_files(pid: u32) -> Vec<PathBuf> {
     descriptors.filter_map(|descriptor| fs::read_link(descriptor.path()).ok()).collect()
 }
 
+/// The TCP ports on which it listens over IPv4.
+pub fn listening_ports(pid: u32) -> Vec<u16> {
+    const LISTENING: &str = "0A";
+    let files = open_files(pid);
+    let port = |row: &str| {
+        let columns: Vec<_> = row.split_whitespace().collect();
+        let [_, address, _, LISTENING, _, _, _, _, _, inode, ..] = columns[..] else { return None };
+        let port = u16::from_str_radix(address.split_once(':')?.1, 16).ok()?;
+        files.contains(&format!("socket:[{inode}]").into()).then_some(port)
+    };
+    read(pid, "net/tcp").lines().filter_map(port).collect()
+}
+
 /// One of its files, such as `environ` or `maps`; empty if it is gone.
 pub fn read(pid: u32, name: &str) -> String {
     String::from_utf8_lossy(&fs::read(folder(pid).join(name)).unwrap_or_default()).into_owned()

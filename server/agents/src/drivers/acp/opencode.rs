@@ -1,6 +1,7 @@
 //! OpenCode's configuration. Left alone, it asks about nothing.
 
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use crate::drivers::{KEY_VARIABLE, Launch, owned};
 use crate::error::Fault;
@@ -28,6 +29,8 @@ pub fn configure(
     launch.variable(CONFIG_VARIABLE, Some(&config.to_string()));
     // A repository's `opencode.json` could switch the questions off.
     launch.variable("OPENCODE_DISABLE_PROJECT_CONFIG", Some("1"));
+    // It also listens on loopback, where any user of the machine could have it run commands.
+    launch.variable("OPENCODE_SERVER_PASSWORD", Some(&Uuid::new_v4().to_string()));
     launch.variable(KEY_VARIABLE, spec.key.as_ref().map(Secret::expose));
     Ok((config, model))
 }
