@@ -43,8 +43,10 @@ fn another_user_gets_no_answer_even_where_the_socket_is_open_to_all() {
     let request = format!("curl -qsSi --unix-socket {} http://localhost/v1/ping", open.display());
     repo.program("env", request.as_str()).run().stdout_has("HTTP/1.1");
     let stranger = repo.program("env", as_nobody()).args(request).run();
-    // curl's 7 would mean that it never got as far as the daemon.
-    assert!(stranger.stdout.is_empty() && stranger.code != Some(7), "{stranger}");
+    assert!(stranger.stdout.is_empty(), "{stranger}");
+    wait_until("the daemon to log the stranger", || {
+        repo.trycore("logs").stdout.contains("a connection of another user was closed")
+    });
 }
 
 fn assert_token_is_only_in_its_file(repo: &Sandbox) {
