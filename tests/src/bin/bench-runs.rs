@@ -1,6 +1,6 @@
 //! Times the engine with an agent that answers at once, and hooks beside it.
 //!
-//! The method is in `docs/runs.md`.
+//! The method is in `docs/performance.md`.
 
 #![allow(clippy::unwrap_used)]
 
