@@ -104,19 +104,23 @@ impl Ledger {
         };
         let (gaps, applied): (Vec<_>, Vec<_>) =
             log.iter().filter(is_theirs).partition(|event| event.event_type == "telemetry_gap");
+        let counted: u64 = gaps.iter().filter_map(|gap| gap.payload["dropped"].as_u64()).sum();
 
-        let (mut seen, mut latest) = (HashSet::new(), None);
+        let (mut seen, mut latest, mut late_notes) = (HashSet::new(), 0, 0);
         for event in &applied {
             let id = event.client_event_id.as_str();
-            let place = acts.iter().position(|act| act.id() == id);
-            if place.is_none() {
+            let Some(place) = acts.iter().position(|act| act.id() == id) else {
                 return Err(format!("the hub has an event that no agent was told of: {event:?}"));
-            }
+            };
             if !seen.insert(id) {
                 return Err(format!("doubled: {event:?}"));
             }
             if place < latest && !self.once_refused.contains(id) {
-                return Err(format!("out of order: {event:?}"));
+                // An evicted note can still arrive, in a request that its sender gave up on.
+                late_notes += 1;
+                if !acts[place].is_evictable() || late_notes > counted {
+                    return Err(format!("out of order: {event:?}"));
+                }
             }
             latest = latest.max(place);
         }
@@ -126,8 +130,9 @@ impl Ledger {
 
         seen.extend(refused.iter().map(Row::id));
         let missing: Vec<_> = acts.iter().filter(|act| !seen.contains(act.id())).collect();
-        let counted: u64 = gaps.iter().filter_map(|gap| gap.payload["dropped"].as_u64()).sum();
-        if missing.iter().any(|act| !act.is_evictable()) || missing.len() as u64 > counted {
+        if missing.iter().any(|act| !act.is_evictable())
+            || missing.len() as u64 + late_notes > counted
+        {
             return Err(format!("lost, with {counted} counted in gaps: {missing:?}"));
         }
         let counts =
