@@ -79,6 +79,7 @@ pub struct Caller {
 pub const FORWARDED_VARIABLES: &[&str] = &[
     "CLAUDE_PID",
     "CLAUDE_CODE_SESSION_ID",
+    crate::authority::INSIDE_RUN_VARIABLE,
     "TRYCORE_RUNTIME_MODE",
     "BUILD_CONFIG_FILE",
     "TMPDIR",

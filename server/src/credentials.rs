@@ -5,10 +5,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-
-use crate::error::{Error, Result};
-use crate::files::{self, Kind, Object};
-use crate::text;
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind, Object};
+use trycore_base::text;
 
 /// A secret. It has no `Display`, and its `Debug` shows nothing.
 #[derive(Clone, PartialEq, Eq, Deserialize)]
@@ -73,7 +72,7 @@ impl Credentials {
     pub fn load(path: &Path) -> Result<Option<Credentials>> {
         // Read as any JSON first, because an error about a wrong type quotes the value.
         let Some(file) = files::read_json::<Value>(path)? else { return Ok(None) };
-        let field = |key: &str| crate::loose::text(&file[key]);
+        let field = |key: &str| trycore_base::loose::text(&file[key]);
         let (Some(url), Some(token)) = (field("runtime_url"), field("project_token")) else {
             return Ok(None);
         };

@@ -5,10 +5,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::VariantArray;
+use trycore_base::text;
 use trycore_proto::event::{Event, Verdict, WiringStatus};
 use trycore_proto::slice::{Gate, Phase};
-
-use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -116,14 +115,13 @@ impl Projection {
 
 impl Nudge {
     pub fn reflect(slices: usize) -> Option<Nudge> {
-        let message =
-            format!("{} without a reflection.", text::count(slices as u64, "archived slice"));
+        let message = format!("{} without a reflection.", text::count(slices, "archived slice"));
         (slices > 0).then(|| Nudge { kind: "reflect".to_owned(), message })
     }
 
     pub fn release(mut epics: Vec<String>) -> Option<Nudge> {
         epics.sort();
-        let count = text::count(epics.len() as u64, "archived epic");
+        let count = text::count(epics.len(), "archived epic");
         let message = format!("{count} not yet in a release: {}.", epics.join(", "));
         (!epics.is_empty()).then(|| Nudge { kind: "release_gate".to_owned(), message })
     }

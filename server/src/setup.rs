@@ -1,10 +1,10 @@
 //! The mark that a clone is set up, and what `init` chose for it.
 
 use serde::{Deserialize, Serialize};
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind};
 use trycore_proto::repo::Worktree;
 
-use crate::error::{Error, Result};
-use crate::files::{self, Kind};
 use crate::settings::Mode;
 
 /// What stands for the hub's URL when the hub is the daemon's own.

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, Transaction};
-use rusqlite_migration::{M, Migrations};
-
-use crate::error::{Error, Result};
+use trycore_base::error::{Error, Result};
+use trycore_base::platform;
+use trycore_base::sqlite::{self, Integrity, OpenError};
 
 const FILE_NAME: &str = "daemon.db";
 const SET_ASIDE: &str = "corrupt-";
@@ -20,30 +20,26 @@ pub struct Store {
     path: Arc<Path>,
 }
 
-enum OpenError {
-    Corrupt,
-    Other(Error),
-}
-
 impl Store {
     /// Opens the database in `state_dir`. A corrupt one is set aside, and a new one begun.
     pub fn open(state_dir: &Path) -> Result<Store> {
         let path = state_dir.join(FILE_NAME);
-        let connection = connect(&path).or_else(|error| match error {
-            OpenError::Corrupt => set_aside(state_dir).and_then(|()| connect(&path)),
-            other => Err(other),
-        });
+        let connection = match connect(&path) {
+            Err(OpenError::Corrupt) => set_aside(state_dir).map(|()| connect(&path))?,
+            other => other,
+        };
         match connection {
             Ok(connection) => Ok(Store::over(connection, &path)),
-            Err(OpenError::Other(error)) => Err(error),
-            Err(OpenError::Corrupt) => Err(Error::new(format!("{} is corrupt", path.display()))),
+            Err(OpenError::Sqlite(error)) => Err(explain(&path, &error)),
+            Err(other) => Err(Error::new(format!("cannot open {}: {other}", path.display()))),
         }
     }
 
     #[cfg(test)]
     pub fn in_memory() -> Store {
         let path = Path::new(":memory:");
-        Store::over(connect(path).ok().expect("an empty database"), path)
+        let connection = sqlite::open(path, trycore_migrations::DAEMON, Integrity::Trust);
+        Store::over(connection.expect("an empty database"), path)
     }
 
     fn over(connection: Connection, path: &Path) -> Store {
@@ -77,40 +73,10 @@ impl Store {
 }
 
 fn connect(path: &Path) -> Result<Connection, OpenError> {
-    let classify = |error: rusqlite::Error| match error.sqlite_error_code() {
-        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => OpenError::Corrupt,
-        _ => OpenError::Other(explain(path, &error)),
-    };
-    let mut connection = Connection::open(path).map_err(classify)?;
     // SQLite gives its WAL the same permissions. On a read-only disk, the first write says why.
-    let _ = crate::platform::make_private(path);
-    // With one owner, SQLite keeps the WAL's index in memory. It then needs no shared mapping,
-    // which is what NFS and WSL mounts lack.
-    connection.pragma_update(None, "locking_mode", "EXCLUSIVE").map_err(classify)?;
-
-    let version: u32 =
-        connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(classify)?;
-    if version as usize > trycore_migrations::DAEMON.len() {
-        let message = format!("{} was written by a newer trycore", path.display());
-        return Err(OpenError::Other(Error::new(message).hint("Upgrade trycore.")));
-    }
-    let check: String =
-        connection.pragma_query_value(None, "quick_check", |row| row.get(0)).map_err(classify)?;
-    if check != "ok" {
-        return Err(OpenError::Corrupt);
-    }
-
-    let pragmas = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-                   PRAGMA journal_size_limit = 4194304;";
-    connection.execute_batch(pragmas).map_err(classify)?;
-    connection.set_prepared_statement_cache_capacity(32);
-    Migrations::from_iter(trycore_migrations::DAEMON.iter().map(|sql| M::up(sql)))
-        .to_latest(&mut connection)
-        .map_err(|error| match error {
-            rusqlite_migration::Error::RusqliteError { err, .. } => classify(err),
-            other => OpenError::Other(Error::new(format!("{}: {other}", path.display()))),
-        })?;
-    Ok(connection)
+    let _ = platform::private_file().create(true).append(true).open(path);
+    let _ = platform::make_private(path);
+    sqlite::open(path, trycore_migrations::DAEMON, Integrity::Check)
 }
 
 fn explain(path: &Path, error: &rusqlite::Error) -> Error {
@@ -124,13 +90,13 @@ fn explain(path: &Path, error: &rusqlite::Error) -> Error {
     Error::new(format!("cannot use {}: {error}", path.display())).hint(hint)
 }
 
-fn set_aside(state_dir: &Path) -> Result<(), OpenError> {
+fn set_aside(state_dir: &Path) -> Result<()> {
     let stamp = Timestamp::now().as_millisecond();
     for name in [format!("{FILE_NAME}-wal"), FILE_NAME.to_owned()] {
         let (from, to) =
             (state_dir.join(&name), state_dir.join(format!("{SET_ASIDE}{stamp}-{name}")));
         if from.exists() {
-            fs::rename(&from, &to).map_err(|e| OpenError::Other(Error::io("move", &from)(e)))?;
+            fs::rename(&from, &to).map_err(Error::io("move", &from))?;
             tracing::error!("{} is corrupt; it is kept as {}", from.display(), to.display());
         }
     }

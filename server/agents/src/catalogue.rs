@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 use serde::{Deserialize, Serialize};
+use trycore_base::process::Environment;
 
+use crate::AgentError;
 use crate::error::Fault;
-use crate::{AgentError, Environment};
 
 /// How a CLI is launched and spoken to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +33,7 @@ pub struct Versions {
 
 /// An entry of the catalogue.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Agent {
+pub struct Cli {
     pub id: String,
     pub name: String,
     pub dialect: Dialect,
@@ -49,10 +50,10 @@ pub struct Agent {
     pub login: Option<String>,
 }
 
-impl Agent {
+impl Cli {
     /// An agent that speaks ACP when it is started as `program args…`.
-    pub fn acp(id: &str, program: &str, args: &[String]) -> Agent {
-        Agent {
+    pub fn acp(id: &str, program: &str, args: &[String]) -> Cli {
+        Cli {
             id: id.to_owned(),
             name: id.to_owned(),
             dialect: Dialect::Acp,
@@ -115,7 +116,7 @@ fn version_flag() -> Vec<String> {
 
 /// The agents, in order of preference.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Catalogue(Vec<Agent>);
+pub struct Catalogue(Vec<Cli>);
 
 impl Catalogue {
     pub fn built_in() -> Catalogue {
@@ -124,22 +125,22 @@ impl Catalogue {
     }
 
     /// Adds an agent, in place of any with the same id.
-    pub fn add(&mut self, agent: Agent) {
+    pub fn add(&mut self, agent: Cli) {
         match self.0.iter_mut().find(|known| known.id == agent.id) {
             Some(known) => *known = agent,
             None => self.0.push(agent),
         }
     }
 
-    pub fn get(&self, id: &str) -> Option<&Agent> {
+    pub fn get(&self, id: &str) -> Option<&Cli> {
         self.iter().find(|agent| agent.id == id)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Agent> {
+    pub fn iter(&self) -> impl Iterator<Item = &Cli> {
         self.0.iter()
     }
 
-    pub fn installed(&self, environment: &Environment) -> impl Iterator<Item = &Agent> {
+    pub fn installed(&self, environment: &Environment) -> impl Iterator<Item = &Cli> {
         self.iter().filter(|agent| agent.locate(environment).is_some())
     }
 }

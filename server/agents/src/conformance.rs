@@ -8,10 +8,12 @@ use std::{fs, io};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio_util::task::AbortOnDropHandle;
+use trycore_base::git::Git;
+use trycore_base::process::Environment;
 
 use crate::{
-    Action, Agent, CancellationToken, Ceiling, Decider, Environment, Opened, Request, Ruling,
-    Session, SessionSpec, Stop, Turn, Update, probe, run_turn,
+    Action, CancellationToken, Ceiling, Cli, Decider, Opened, Request, Ruling, Session,
+    SessionSpec, Stop, Turn, Update, probe, run_turn,
 };
 
 /// What each of the two turns may spend.
@@ -72,7 +74,7 @@ type Finding = (Check, Result<(), String>);
 
 /// Spends up to two turns in a throwaway repository. An error is about that, not about the CLI.
 pub async fn run(
-    agent: &Agent,
+    agent: &Cli,
     environment: &Environment,
     model: Option<&str>,
 ) -> io::Result<Report> {
@@ -81,9 +83,8 @@ pub async fn run(
     spec.model = model.map(str::to_owned);
     spec.ceiling = CEILING;
     spec.deadlines.turn = spec.deadlines.turn.min(TURN_DEADLINE);
-    let init = ["git", "init", "--quiet"].map(str::to_owned);
-    let made = probe::output(&spec.keeper, &init, &spec.folder, environment).await;
-    made.ok_or_else(|| io::Error::other("`git init` failed in a temporary folder"))?;
+    let git = Git::new(&spec.folder, environment);
+    git.text(&["init", "--quiet"]).await.map_err(io::Error::other)?;
 
     let (first, mut findings) = whole_turn(&spec).await?;
     let opened = first.opened.clone().unwrap_or_default();

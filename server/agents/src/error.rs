@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use trycore_base::process::Secret;
 
-use crate::{Agent, Secret};
+use crate::Cli;
 
 const MAX_MESSAGE_CHARS: usize = 2000;
 /// A local server takes any word as its key, and that word may be part of a message.
@@ -65,7 +66,7 @@ impl ErrorClass {
         }
     }
 
-    fn remedy(self, agent: &Agent) -> String {
+    fn remedy(self, agent: &Cli) -> String {
         let name = &agent.name;
         match (self, &agent.login) {
             (ErrorClass::Unavailable, _) => {
@@ -144,7 +145,7 @@ impl Fault {
         }
     }
 
-    pub fn of(self, agent: &Agent) -> AgentError {
+    pub fn of(self, agent: &Cli) -> AgentError {
         AgentError {
             class: self.class,
             message: format!("{}: {}", agent.name, self.message),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use trycore_proto::ruling::Ruling;
 
 /// What an agent wants to do, in the same terms for every CLI.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,14 +64,6 @@ impl fmt::Display for Action {
             Action::Other { title } => write!(f, "use {title}"),
         }
     }
-}
-
-/// What the guards or a caller's rules say. The reason reaches the log, and the model if it can.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ruling {
-    Allow,
-    Ask(String),
-    Deny(String),
 }
 
 /// The guards, or a caller's rules.

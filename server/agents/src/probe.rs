@@ -6,15 +6,16 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
+use trycore_base::http::without_credentials;
+use trycore_base::process::Environment;
+use trycore_base::process::scope::Keeper;
 
-use crate::environment::without_credentials;
-use crate::scope::Keeper;
-use crate::{Agent, Dialect, Environment, SessionSpec, Usage, drivers};
+use crate::{Cli, Dialect, SessionSpec, Usage, drivers};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 
-impl Agent {
+impl Cli {
     /// None if the CLI is not installed or prints no version.
     pub async fn installed_version(&self, environment: &Environment) -> Option<String> {
         let program = self.locate(environment)?;

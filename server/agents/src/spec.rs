@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::scope::Keeper;
-use crate::{Agent, Environment, Secret, Usage};
+use trycore_base::process::scope::Keeper;
+use trycore_base::process::{Environment, Secret};
+
+use crate::{Cli, Usage};
 
 /// Start from [`SessionSpec::new`] and set what differs.
 #[derive(Clone, Debug)]
 pub struct SessionSpec {
-    pub agent: Agent,
+    pub agent: Cli,
     /// Absolute.
     pub folder: PathBuf,
     pub environment: Environment,
@@ -32,7 +34,7 @@ pub struct SessionSpec {
 }
 
 impl SessionSpec {
-    pub fn new(agent: Agent, folder: PathBuf, environment: Environment) -> SessionSpec {
+    pub fn new(agent: Cli, folder: PathBuf, environment: Environment) -> SessionSpec {
         SessionSpec {
             deadlines: Deadlines::set_in(&environment),
             agent,

@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 use tokio_util::task::AbortOnDropHandle;
+use trycore_base::process::scope::{Pipes, Scope};
 
 use crate::error::Fault;
-use crate::scope::{Pipes, Scope};
 
 /// Above a message that holds an image or a large file.
 const MAX_LINE_BYTES: usize = 16 << 20;

@@ -28,11 +28,12 @@ pub use call::{BadInput, TOOL_MATCHER, ToolCall};
 pub use context::{Context, ProjectState, Source, Work};
 pub use limits::{MAX_BYTES, MAX_DEPTH};
 pub use policy::{Guard, Mode, Policy, SettingsError};
-pub use verdict::{Explanation, Finding, Step, Verdict};
+pub use trycore_proto::ruling::Ruling;
+pub use verdict::{Explanation, Finding, Step};
 
-pub fn judge(call: &ToolCall, context: &Context) -> Verdict {
+pub fn judge(call: &ToolCall, context: &Context) -> Ruling {
     let actions = call.actions(context, false);
-    Verdict::of(actions.iter().flat_map(|action| rules::check(action, context)))
+    verdict::strictest(actions.iter().flat_map(|action| rules::check(action, context)))
 }
 
 /// The verdict of [`judge`], with each step that led to it.
@@ -40,6 +41,9 @@ pub fn explain(call: &ToolCall, context: &Context) -> Explanation {
     let step =
         |action| Step { findings: rules::check(&action, context), action: action.to_string() };
     let steps: Vec<Step> = call.actions(context, true).into_iter().map(step).collect();
-    let verdict = Verdict::of(steps.iter().flat_map(|step| step.findings.clone()));
+    let verdict = verdict::strictest(steps.iter().flat_map(|step| step.findings.clone()));
     Explanation { verdict, steps, notes: context.notes() }
 }
+
+#[deprecated = "it is called `Ruling`"]
+pub type Verdict = Ruling;

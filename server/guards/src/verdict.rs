@@ -3,19 +3,12 @@
 use std::fmt;
 
 use serde::Serialize;
+use trycore_proto::ruling::Ruling;
 
 use crate::Mode;
 
 /// More reasons than this help nobody: the agent fixes the first ones and tries again.
 const MOST_REASONS: usize = 3;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(tag = "verdict", content = "reason", rename_all = "snake_case")]
-pub enum Verdict {
-    Allow,
-    Ask(String),
-    Deny(String),
-}
 
 /// One guard's objection to one action.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -36,41 +29,30 @@ pub struct Step {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Explanation {
     #[serde(flatten)]
-    pub verdict: Verdict,
+    pub verdict: Ruling,
     pub steps: Vec<Step>,
     /// Broken settings and stale data.
     pub notes: Vec<String>,
 }
 
-impl Verdict {
-    /// The strictest mode among the findings, with the reasons that call for it.
-    pub(crate) fn of(findings: impl Iterator<Item = Finding>) -> Verdict {
-        let mut strictest = Mode::Off;
-        let mut reasons = Vec::new();
-        for Finding { guard, mode, reason } in findings {
-            if mode > strictest {
-                strictest = mode;
-                reasons.clear();
-            }
-            let reason = format!("trycore {guard} guard: {reason}");
-            if mode == strictest && reasons.len() < MOST_REASONS && !reasons.contains(&reason) {
-                reasons.push(reason);
-            }
+/// The strictest mode among the findings, with the reasons that call for it.
+pub(crate) fn strictest(findings: impl Iterator<Item = Finding>) -> Ruling {
+    let mut strictest = Mode::Off;
+    let mut reasons = Vec::new();
+    for Finding { guard, mode, reason } in findings {
+        if mode > strictest {
+            strictest = mode;
+            reasons.clear();
         }
-        match strictest {
-            Mode::Off => Verdict::Allow,
-            Mode::Ask => Verdict::Ask(reasons.join("\n")),
-            Mode::Deny => Verdict::Deny(reasons.join("\n")),
+        let reason = format!("trycore {guard} guard: {reason}");
+        if mode == strictest && reasons.len() < MOST_REASONS && !reasons.contains(&reason) {
+            reasons.push(reason);
         }
     }
-
-    /// `allow`, `ask` or `deny`.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Verdict::Allow => "allow",
-            Verdict::Ask(_) => "ask",
-            Verdict::Deny(_) => "deny",
-        }
+    match strictest {
+        Mode::Off => Ruling::Allow,
+        Mode::Ask => Ruling::Ask(reasons.join("\n")),
+        Mode::Deny => Ruling::Deny(reasons.join("\n")),
     }
 }
 

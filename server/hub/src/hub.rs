@@ -54,7 +54,7 @@ impl Person {
 
 /// The bearer of an agent's token.
 #[derive(Clone, Debug)]
-pub(crate) struct Agent {
+pub(crate) struct Bearer {
     pub key: String,
     pub project: String,
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
 use serde::{Deserialize, Serialize};
+use trycore_base::period::Period;
+use trycore_base::process::Argv;
 
-use crate::argv::Argv;
 use crate::error::{Result, usage};
 use crate::notice::Kind;
-use crate::period::Period;
 use crate::run::budget::{Ceiling, Usd};
 use crate::run::{Policy, StageName};
 

@@ -47,6 +47,18 @@ impl Error {
     }
 }
 
+impl From<trycore_base::error::Error> for Error {
+    fn from(error: trycore_base::error::Error) -> Error {
+        Error::System(error.to_string())
+    }
+}
+
+impl From<Error> for trycore_base::error::Error {
+    fn from(error: Error) -> trycore_base::error::Error {
+        trycore_base::error::Error::new(error)
+    }
+}
+
 macro_rules! usage {
     ($($message:tt)*) => { $crate::Error::Usage(format!($($message)*)) };
 }

@@ -2,25 +2,13 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
-use tokio::io::AsyncWriteExt;
 use tokio::sync::{Mutex, OnceCell};
-use trycore_agents::Environment;
+use trycore_base::git;
+use trycore_base::process::Environment;
 
-use crate::error::{Error, Result, refused};
-use crate::period::Period;
-use crate::text;
+use crate::error::{Result, refused};
 
-const TIME_LIMIT: Period = Period::minutes(10);
-/// Nobody is there to unlock a signing key or to settle a hook, and upkeep would outlive the run.
-const SETTINGS: [&str; 5] = [
-    "commit.gpgsign=false",
-    "core.hooksPath=/dev/null",
-    "gc.auto=0",
-    "maintenance.auto=false",
-    "rerere.enabled=false",
-];
 const STAND_IN_AUTHOR: [&str; 2] = ["user.name=trycore", "user.email=trycore@localhost"];
 const UNFINISHED: [(&str, &str); 3] =
     [("MERGE_HEAD", "merge"), ("rebase-merge", "rebase"), ("rebase-apply", "rebase")];
@@ -30,7 +18,7 @@ static WORKTREE_LIST: Mutex<()> = Mutex::const_new(());
 
 pub struct Git {
     root: PathBuf,
-    env: Environment,
+    git: git::Git,
     has_author: OnceCell<bool>,
 }
 
@@ -42,7 +30,7 @@ pub struct Change {
 
 impl Git {
     pub fn new(root: &Path, env: &Environment) -> Git {
-        Git { root: root.to_owned(), env: env.clone(), has_author: OnceCell::new() }
+        Git { root: root.to_owned(), git: git::Git::new(root, env), has_author: OnceCell::new() }
     }
 
     /// Its stdout, less the last line break.
@@ -53,25 +41,8 @@ impl Git {
         args: &[&OsStr],
         input: &[u8],
     ) -> Result<Vec<u8>> {
-        let failed = |cause: &dyn std::fmt::Display| {
-            let verb = text::join(args.iter().take(2).map(|arg| arg.display()), " ");
-            Error::System(format!("`git {verb}` failed in {}: {cause}", folder.display()))
-        };
-        let mut git = tokio::process::Command::new("git");
-        git.args(SETTINGS.iter().chain(settings).flat_map(|setting| ["-c", setting])).args(args);
-        git.current_dir(folder).env_clear().envs(self.env.iter()).env("GIT_OPTIONAL_LOCKS", "0");
-        git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-        let mut child = git.spawn().map_err(|error| failed(&error))?;
-        let stdin = child.stdin.take();
-        let feed = async move { stdin?.write_all(input).await.ok() };
-        let both = async { tokio::join!(child.wait_with_output(), feed).0 };
-        let output = tokio::time::timeout(TIME_LIMIT.duration(), both).await;
-        let mut output = output.map_err(|late| failed(&late))?.map_err(|error| failed(&error))?;
-        if !output.status.success() {
-            return Err(failed(&text::line(&String::from_utf8_lossy(&output.stderr), 500)));
-        }
-        output.stdout.pop_if(|last| *last == b'\n');
-        Ok(output.stdout)
+        let git = settings.iter().fold(self.git.at(folder), |git, it| git.with_setting(it));
+        Ok(git.bytes(args, input).await?)
     }
 
     async fn text(&self, folder: &Path, args: &[&str]) -> Result<String> {

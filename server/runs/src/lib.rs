@@ -5,8 +5,6 @@
 //! records what people decide, and executes steps through the [`ports`] that its host supplies.
 //! Whoever has a run's log can fold it and show it through [`view`].
 
-mod argv;
-mod command;
 mod config;
 mod engine;
 mod error;
@@ -14,8 +12,6 @@ mod execution;
 mod git;
 pub mod notice;
 mod output;
-mod paths;
-mod period;
 pub mod ports;
 mod prompts;
 mod rules;
@@ -25,15 +21,12 @@ mod text;
 pub mod topology;
 pub mod view;
 
-pub use argv::Argv;
 pub use config::{CONFIG_FILE, Config, Notifier, STARTER_CONFIG};
 pub use engine::{Act, Activity, Engine, NewRun, Progress, Shape};
 pub use error::{Error, Result};
-pub use paths::Paths;
-pub use period::Period;
 pub use prompts::DRIVE_INSTRUCTIONS;
-pub use text::line as one_line;
-
-/// Set, to the run's id, for its agents and their commands. Whatever has it may not decide for a
-/// person.
-pub const INSIDE_RUN_VARIABLE: &str = "TRYCORE_RUN";
+pub use trycore_base::paths::Paths;
+pub use trycore_base::period::Period;
+pub use trycore_base::process::Argv;
+pub use trycore_base::text::line as one_line;
+pub use trycore_proto::authority::INSIDE_RUN_VARIABLE;

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use trycore_agents::Environment;
+use trycore_base::process::{Command, End, Environment};
 
-use crate::command::{Command, End};
 use crate::config::Notifier;
 use crate::run::budget::{Scope, dollars};
 use crate::run::event::Event;

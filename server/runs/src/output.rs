@@ -8,9 +8,9 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use trycore_base::paths::{Paths, stays_inside};
 
-use crate::paths::{Paths, stays_inside};
-use crate::run::gate::{Note, Verdict};
+use crate::run::gate::{Note, Opinion};
 use crate::run::plan::{self, PlannedTask};
 use crate::run::report::Prose;
 use crate::run::{Choice, Product, Question, Recommendation, Run, StageName};
@@ -126,7 +126,7 @@ pub fn prose(folder: &Path, last_words: &str) -> Result<Prose, String> {
 pub fn note(folder: &Path, signer: &str, run: &Run) -> Result<Note, String> {
     #[derive(Deserialize)]
     struct Written {
-        verdict: Verdict,
+        verdict: Opinion,
         reasons: Vec<String>,
         #[serde(default)]
         fixlist: Vec<String>,
@@ -141,8 +141,8 @@ pub fn note(folder: &Path, signer: &str, run: &Run) -> Result<Note, String> {
     if let Some(citation) = unresolved(folder, &reasons.join("\n")).first() {
         return Err(invalid(format!("the citation {citation} does not resolve")));
     }
-    let verdict = if verdict == Verdict::Sign && !fixlist.is_empty() {
-        Verdict::SignWithFixlist
+    let verdict = if verdict == Opinion::Sign && !fixlist.is_empty() {
+        Opinion::SignWithFixlist
     } else {
         verdict
     };

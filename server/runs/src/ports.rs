@@ -7,11 +7,12 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
-use trycore_agents::{CancellationToken, Ceiling, Environment, Judge, Turn, Update};
+use trycore_agents::{CancellationToken, Ceiling, Judge, Turn, Update};
+use trycore_base::paths::Paths;
+use trycore_base::process::Environment;
 use trycore_proto::slice::Gate;
 
 use crate::error::Result;
-use crate::paths::Paths;
 use crate::topology::Access;
 
 /// Keeps something so until it is dropped.

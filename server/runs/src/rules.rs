@@ -3,11 +3,13 @@
 use std::path::{Component, Path, PathBuf};
 
 use trycore_agents::{Action, Request, Ruling};
+use trycore_base::process::Argv;
+use trycore_base::process::argv::{Quoting, scan};
+use trycore_proto::authority::{Authority, CommandLine};
 
-use crate::argv::{Argv, Quoting, scan};
 use crate::output::OUT_DIR;
 use crate::text;
-use crate::topology::{Agent, Autonomy};
+use crate::topology::{Autonomy, Persona};
 
 /// Programs that only read, each with the options that would make it write or run something.
 const READERS: &[(&str, &[&str])] = &[
@@ -31,26 +33,13 @@ const GIT_READERS: &[&str] = &["blame", "diff", "log", "ls-files", "show", "stat
 const FILE_COMMANDS: &[&str] = &["chmod", "cp", "mkdir", "mv", "rm", "rmdir", "touch"];
 const HARMLESS_REDIRECTIONS: &[&str] = &[" 2>&1", " 2>/dev/null"];
 const USUAL_TOOLS: &[&str] = &["edit", "command"];
-/// Verbs that decide for a person or launch agents. No autonomy reaches them.
-const PERSONS_VERBS: &[&str] = &[
-    "answer",
-    "approve",
-    "reject",
-    "budget",
-    "run",
-    "next",
-    "orchestrate",
-    "agent",
-    "team",
-    "profile",
-];
 
 pub(crate) struct Rules {
     /// Canonical.
     pub folder: PathBuf,
     /// Whether the turn is a task's. Any other may write nothing but its output.
     pub builds: bool,
-    pub agent: Agent,
+    pub agent: Persona,
     pub commands: Vec<Argv>,
 }
 
@@ -157,12 +146,16 @@ impl Rules {
     }
 }
 
+/// Whether it decides for a person or launches agents, which no autonomy reaches. It reads the
+/// line loosely, so that quoting hides nothing. The daemon refuses such a command too.
 fn decides_for_a_person(line: &str) -> bool {
-    let words: Vec<&str> =
-        line.split(|c: char| c.is_whitespace() || "'\";&|()".contains(c)).collect();
     let is_ours =
         |word: &str| matches!(word.rsplit(['/', '\\']).next(), Some("trycore" | "trycored"));
-    words.windows(2).any(|pair| is_ours(pair[0]) && PERSONS_VERBS.contains(&pair[1]))
+    line.split([';', '&', '|', '(', ')', '\n']).any(|command| {
+        let words = command.split([' ', '\t', '\'', '"']).filter(|word| !word.is_empty());
+        let args = words.skip_while(|word| !is_ours(word)).skip(1);
+        CommandLine::read(args, |word| !word.contains(['$', '`'])).authority() != Authority::Anyone
+    })
 }
 
 /// The commands of a line that only chains and pipes them. None if a shell would do more with it.
@@ -199,7 +192,7 @@ mod tests {
         fn allows(&self, builds: bool, autonomy: Autonomy, action: Action) -> bool {
             let folder = dunce::canonicalize(self.0.path()).unwrap();
             let (agent, commands) =
-                (Agent { autonomy, ..Agent::default() }, vec!["npm test".parse().unwrap()]);
+                (Persona { autonomy, ..Persona::default() }, vec!["npm test".parse().unwrap()]);
             let request = Request { tool: "tool".to_owned(), action, cwd: folder.clone() };
             Rules { folder, builds, agent, commands }.judge(&request) == Ruling::Allow
         }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use rusqlite_migration::{M, Migrations};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio::sync::watch;
+use trycore_base::sqlite::{self, Integrity};
 
 use crate::error::{Error, Result};
 use crate::run::Run;
@@ -49,9 +49,11 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 impl Store {
     pub async fn open(state_dir: &Path) -> Result<Store> {
         let path = state_dir.join(FILE_NAME);
-        let db =
-            blocking(move || connect(&path).map_err(|cause| Error::file("open", &path, cause)))
-                .await??;
+        let open = move || {
+            sqlite::open(&path, trycore_migrations::RUNS, Integrity::Trust)
+                .map_err(|cause| Error::file("open", &path, cause))
+        };
+        let db = blocking(open).await??;
         let inner = Arc::new(Mutex::new(Inner { db, folded: HashMap::new() }));
         Ok(Store { inner, changes: watch::Sender::new(()) })
     }
@@ -233,18 +235,4 @@ fn document<T: DeserializeOwned>(row: &Row) -> rusqlite::Result<T> {
     serde_json::from_str(row.get_ref(0)?.as_str()?).map_err(|error| {
         rusqlite::Error::FromSqlConversionFailure(0, rusqlite::types::Type::Text, error.into())
     })
-}
-
-fn connect(path: &Path) -> Result<Connection, Box<dyn std::error::Error>> {
-    let mut db = Connection::open(path)?;
-    // With one owner, the WAL needs no shared memory, which network file systems lack.
-    db.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
-    let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    if version as usize > trycore_migrations::RUNS.len() {
-        return Err("a newer trycore wrote it. Upgrade trycore".into());
-    }
-    db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304;")?;
-    Migrations::from_iter(trycore_migrations::RUNS.iter().map(|sql| M::up(sql)))
-        .to_latest(&mut db)?;
-    Ok(db)
 }

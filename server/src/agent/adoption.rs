@@ -1,8 +1,9 @@
 //! Moving events between the harness's outbox folder and our queue, in either direction.
 
+use trycore_base::error::{Error, Result};
+use trycore_base::files;
+
 use super::{Agent, anticipate};
-use crate::error::{Error, Result};
-use crate::files;
 use crate::harness::old_outbox;
 
 impl Agent {

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use trycore_base::clock;
+
 use super::Agent;
-use crate::clock;
 use crate::harness::old_outbox;
 use crate::outbox::Urgency;
 use crate::settings::Mode;

@@ -1,9 +1,9 @@
 //! Sending the queue to the hub, in order.
 
 use serde_json::Value;
+use trycore_base::error::Result;
 
 use super::{Agent, Chore, Turn};
-use crate::error::Result;
 use crate::harness::old_outbox;
 use crate::link::{Fault, Link, Refusal, delivery};
 use crate::outbox::{Backoff, Channel, Direct, Owner, Row, Setback, State, Urgency};

@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind};
+use trycore_base::{layout, loose};
 
 use super::Agent;
 use super::record::Registration;
 use crate::credentials::{Credentials, Token};
-use crate::error::{Error, Result};
-use crate::files::{self, Kind};
-use crate::layout;
 use crate::link::{Fault, Link};
-use crate::loose;
 use crate::outbox::{Owner, Setback};
 use crate::setup::EMBEDDED;
 

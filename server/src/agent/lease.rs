@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use reqwest::Method;
 use serde_json::json;
+use trycore_base::clock;
 
 use super::{Agent, Chore};
-use crate::clock;
 use crate::link::{Fault, dialect};
 use crate::outbox::Setback;
 

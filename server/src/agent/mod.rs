@@ -23,6 +23,12 @@ use serde_json::{Value, json};
 use tokio::sync::{MutexGuard, Notify, OnceCell};
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
+use trycore_base::clock::Clock;
+use trycore_base::error::Result;
+use trycore_base::files::{self, Kind};
+use trycore_base::http::Transport;
+use trycore_base::layout::{self, Layout};
+use trycore_base::platform::Process;
 use trycore_proto::local::Caller;
 
 pub use self::chores::Chore;
@@ -33,15 +39,9 @@ pub use self::record::{Record, folder as records_folder};
 pub use self::sessions::{Level, Reading, Session, Sessions};
 pub use self::situation::{Audience, Situation};
 pub use self::view::View;
-use crate::clock::Clock;
 use crate::credentials::Credentials;
-use crate::error::Result;
-use crate::files::{self, Kind};
-use crate::http::Route;
-use crate::layout::{self, Layout};
 use crate::link::Network;
 use crate::outbox::{Outbox, Row, Setback};
-use crate::platform::Process;
 use crate::settings::{Overrides, Settings};
 use crate::setup::Setup;
 use crate::store::Store;
@@ -144,7 +144,7 @@ impl Agent {
     /// Takes this caller's mode, proxies and certificates for the work that follows.
     pub fn follow(&self, caller: &Caller) {
         self.passing.lock().overrides = Overrides::of(caller);
-        self.services.network.reroute(Route::of(&caller.env));
+        self.services.network.reroute(Transport::of(&caller.env));
     }
 
     /// Keeps the lease renewed, as a live session does, until the token is dropped.

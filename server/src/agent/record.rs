@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use trycore_base::files;
+use trycore_base::layout::{self, Layout};
 use trycore_proto::event::Event;
 use trycore_proto::slice::{Gate, Phase};
 
 use crate::context::RouteForms;
-use crate::files;
-use crate::layout::{self, Layout};
 use crate::projection::{Projection, Slice};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

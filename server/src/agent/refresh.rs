@@ -3,15 +3,15 @@
 use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::{Value, json};
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind};
+use trycore_base::{clock, layout};
 
 use super::{Agent, Chore, RegisterError, Turn, anticipate};
 use crate::context::{self, Report, Thoroughness};
-use crate::error::{Error, Result};
-use crate::files::{self, Kind};
 use crate::link::{Fault, Link, Refusal, dialect};
 use crate::outbox::{Setback, Urgency};
 use crate::settings::Mode;
-use crate::{clock, layout};
 
 impl Agent {
     /// What a session's start does: registers, sends what is queued, refreshes and syncs.

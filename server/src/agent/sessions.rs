@@ -8,9 +8,9 @@ use parking_lot::Mutex;
 use rusqlite::{Transaction, params};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use trycore_base::error::Result;
+use trycore_base::platform::Process;
 
-use crate::error::Result;
-use crate::platform::Process;
 use crate::store::Store;
 
 /// Past this many, the one that was heard from longest ago is forgotten, dead ones first.

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use trycore_base::{http, text};
+
 use super::Agent;
 use crate::harness::{self, BuildState};
 use crate::outbox::{Setback, Summary};
 use crate::projection::{Projection, Slice};
 use crate::settings::{Mode, Settings};
-use crate::{http, text};
 
 pub struct Situation {
     pub settings: Settings,

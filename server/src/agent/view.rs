@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use trycore_base::files;
+use trycore_base::layout::{self, Layout};
+use trycore_base::watched::{Parsed, Watched};
 
 use super::Record;
 use crate::context::Lock;
-use crate::files;
 use crate::harness::BuildState;
-use crate::layout::{self, Layout};
 use crate::settings::{Mode, Settings, SettingsFiles};
-use crate::watched::{Parsed, Watched};
 
 pub struct View {
     pub layout: Layout,

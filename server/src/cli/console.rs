@@ -3,12 +3,12 @@
 use std::process::ExitCode;
 
 use serde_json::json;
-use trycore_agents::Environment;
+use trycore_base::error::Result;
+use trycore_base::process::Environment;
 
 use super::daemon::Client;
 use super::{output, runs};
 use crate::console::{Opened, Opener, Opening};
-use crate::error::Result;
 
 #[derive(Debug, clap::Args)]
 #[command(

@@ -7,13 +7,14 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{RequestBuilder, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use trycore_base::error::{Error, Result};
+use trycore_base::http;
 use trycore_proto::local::{self, CALLER_HEADER, VERSION_HEADER};
 use trycore_proto::repo::Worktree;
 
 use crate::daemon::launch::Launcher;
 use crate::daemon::lock;
-use crate::error::{Error, Result};
-use crate::{http, setup};
+use crate::setup;
 
 const START_PATIENCE: Duration = Duration::from_secs(15);
 

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use trycore_base::error::{Error, Result};
 use trycore_guards::ToolCall;
 use trycore_proto::local::Caller;
 use trycore_proto::repo::Worktree;
@@ -10,7 +11,6 @@ use super::daemon::{Client, current_worktree, set_up_worktree};
 use super::{output, relay};
 use crate::daemon::status::Status;
 use crate::doctor::{self, Check};
-use crate::error::{Error, Result};
 use crate::hooks::{Payload, Scene};
 use crate::runs;
 use crate::settings::Overrides;

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use serde_json::json;
+use trycore_base::error::{Error, Result};
 use trycore_proto::exchange::Failure;
 use trycore_proto::repo::Worktree;
 
@@ -16,7 +17,6 @@ use crate::daemon::launch::Launcher;
 use crate::daemon::serve::{self, Manner};
 use crate::daemon::status::Status;
 use crate::daemon::{lock, log};
-use crate::error::{Error, Result};
 
 const NOT_RUNNING: u8 = 3;
 const STATUS_PATIENCE: Duration = Duration::from_secs(3);
@@ -161,7 +161,7 @@ fn describe(status: &Status) -> String {
             Some(format!("{} pending, {} refused", status.outbox.pending, status.outbox.rejected)),
         ),
     ];
-    crate::text::labelled(
+    trycore_base::text::labelled(
         lines
             .into_iter()
             .chain(status.warnings.iter().map(|warning| ("warning", Some(warning.clone())))),

@@ -19,11 +19,12 @@ use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, Parser};
 use strum::VariantNames;
 use tokio::runtime::Builder;
+use trycore_base::error::{Error, Result};
+use trycore_base::platform;
 use trycore_proto::call::Route;
 use trycore_proto::local::{self, HookEvent};
 
-use crate::error::{Error, Result};
-use crate::{ops, platform};
+use crate::ops;
 
 /// Guards, leases and gates for coding agents
 #[derive(Debug, Parser)]

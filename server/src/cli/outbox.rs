@@ -2,13 +2,14 @@
 
 use std::process::ExitCode;
 
+use trycore_base::error::Result;
+use trycore_base::{clock, text};
+
 use super::daemon::Client;
 use super::output;
 use crate::daemon::queue::{Flushed, Listing, Selection};
 use crate::daemon::stranded;
-use crate::error::Result;
 use crate::outbox::{Row, State};
-use crate::{clock, text};
 
 const SOMETHING_LEFT: u8 = 5;
 
@@ -55,7 +56,7 @@ pub async fn run(Args { command, json }: Args) -> Result<ExitCode> {
         }
         Command::Drop { ids, .. } => {
             let dropped: Vec<String> = client.post("/v1/outbox/drop", &Selection { ids }).await?;
-            let text = format!("Dropped {}.", text::count(dropped.len() as u64, "event"));
+            let text = format!("Dropped {}.", text::count(dropped.len(), "event"));
             output::report(json, &serde_json::json!({ "dropped": dropped }), text);
             return Ok(ExitCode::SUCCESS);
         }

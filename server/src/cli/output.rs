@@ -5,8 +5,7 @@ use std::io::{self, Write};
 
 use comfy_table::{Table, presets};
 use serde::Serialize;
-
-use crate::text;
+use trycore_base::text;
 
 /// Prints a line. A closed pipe is no error: the reader has what it wanted.
 pub fn print(line: impl Display) {

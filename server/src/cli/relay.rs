@@ -5,6 +5,8 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use trycore_base::error::{Error, Result};
+use trycore_base::layout::Layout;
 use trycore_proto::call::{Call, Route};
 use trycore_proto::exchange::Failure;
 use trycore_proto::local::{Caller, HookEvent, OpsRequest, Reply};
@@ -12,9 +14,7 @@ use trycore_proto::repo::Worktree;
 
 use crate::agent::View;
 use crate::daemon::launch::Launcher;
-use crate::error::{Error, Result};
 use crate::hooks::{Payload, Say, Scene, unjudged};
-use crate::layout::Layout;
 use crate::ops;
 use crate::settings::Mode;
 use crate::setup::{self, Setup};

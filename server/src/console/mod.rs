@@ -16,14 +16,14 @@ use axum::{Extension, Json, Router};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
-use trycore_agents::Environment;
+use trycore_base::error::{Error, Result};
+use trycore_base::process::Environment;
 use trycore_hub::console::{self, Answer, Refusal, Visit, access, inbox};
 use trycore_hub::{Hub, Person};
 use trycore_runs::{Engine, INSIDE_RUN_VARIABLE};
 
 use self::admission::Keys;
 use crate::daemon::Daemon;
-use crate::error::{Error, Result};
 
 pub struct Console {
     daemon: Arc<Daemon>,
@@ -167,10 +167,4 @@ async fn show_inbox(
         Ok(inbox::page(&items))
     };
     visit.show(page).await
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Refusal {
-        Refusal::failed(error)
-    }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use axum::extract::State;
 use maud::html;
 use serde::Deserialize;
+use trycore_base::error::Result;
 use trycore_hub::console::access::Posted;
 use trycore_hub::console::inbox::Item;
 use trycore_hub::console::parts::{self, Tone};
@@ -14,7 +15,6 @@ use trycore_hub::console::{Answer, Refusal, Visit};
 use super::Console;
 use crate::agent::Agent;
 use crate::daemon::Daemon;
-use crate::error::Result;
 use crate::outbox::{self, Row, Urgency};
 
 /// Of one worktree. Settling those brings the next into view.

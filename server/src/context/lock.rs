@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use trycore_base::files;
+use trycore_base::layout::{self, Layout};
 
 use super::target::Target;
-use crate::files;
-use crate::layout::{self, Layout};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -5,14 +5,14 @@ use jiff::Timestamp;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind};
+use trycore_base::layout::{self, Layout};
+use trycore_base::{clock, loose, text};
 
 use super::lock::{Entry, Lock};
 use super::target::{Target, Unusable};
-use crate::error::{Error, Result};
-use crate::files::{self, Kind};
-use crate::layout::{self, Layout};
 use crate::link::{self, Fault, Link, Response};
-use crate::{clock, loose, text};
 
 const MAX_ENTRIES: usize = 2000;
 const MAX_TOTAL_BYTES: usize = 64 << 20;

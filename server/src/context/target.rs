@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind};
+use trycore_base::text;
+
 use super::blocks;
-use crate::error::{Error, Result};
-use crate::files::{self, Kind};
-use crate::text;
 
 const DOCUMENT: &str = "CLAUDE.md";
 

@@ -8,13 +8,14 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use axum::{Json, Router};
+use semver::Version;
+use trycore_base::error::{Error, Result};
 use trycore_proto::local::{self, HookEvent, OpsRequest, Reply, VERSION_HEADER};
 
 use super::caller::{Body, MAX_BODY_BYTES};
 use super::serve::Manner;
 use super::{Calling, Daemon, Here, embedded, queue, status};
-use crate::error::{Error, Result};
-use crate::{console, doctor, hooks, ops, runs, text, turns};
+use crate::{console, doctor, hooks, ops, runs, turns};
 
 pub fn router(daemon: Arc<Daemon>) -> Router {
     Router::new()
@@ -47,12 +48,17 @@ fn caller_version(headers: &HeaderMap) -> &str {
     headers.get(VERSION_HEADER).and_then(|version| version.to_str().ok()).unwrap_or_default()
 }
 
+/// Whether version `a` is later than `b`. One that does not parse is the oldest.
+fn is_newer(a: &str, b: &str) -> bool {
+    Version::parse(a).ok() > Version::parse(b).ok()
+}
+
 async fn admit(State(daemon): State<Arc<Daemon>>, request: Request, next: Next) -> Response {
     let refusal = if daemon.leaving.is_cancelled() || !daemon.lock.is_in_place() {
         daemon.wake.notify_one();
         Some(local::STATUS_LEAVING)
     } else {
-        let outdated = text::is_newer(caller_version(request.headers()), local::version());
+        let outdated = is_newer(caller_version(request.headers()), local::version());
         (outdated && daemon.holds.is_empty()).then_some(local::STATUS_OUTDATED)
     };
     daemon.stay_awake();
@@ -122,8 +128,8 @@ async fn stop(State(daemon): State<Arc<Daemon>>) {
 async fn make_way(State(daemon): State<Arc<Daemon>>, headers: HeaderMap) -> Result<()> {
     let (theirs, ours) = (caller_version(&headers), local::version());
     let outranked = match daemon.manner {
-        Manner::Service => text::is_newer(theirs, ours),
-        Manner::Detached | Manner::Foreground => !text::is_newer(ours, theirs),
+        Manner::Service => is_newer(theirs, ours),
+        Manner::Detached | Manner::Foreground => !is_newer(ours, theirs),
     };
     if !outranked || !daemon.holds.is_empty() {
         return Err(Error::new("the daemon stays"));

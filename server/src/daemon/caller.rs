@@ -6,13 +6,12 @@ use axum::body::{Bytes, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::response::{IntoResponse, Response};
+use trycore_base::error::{Error, Result};
 use trycore_proto::local::{CALLER_HEADER, Caller, MAX_INPUT_BYTES};
 
 use super::Daemon;
 use super::socket::CLIENT_PATIENCE;
 use crate::agent::Agent;
-use crate::error::{Error, Result};
 
 /// An op's files are escaped as JSON, so a request may be larger than what it carries.
 pub const MAX_BODY_BYTES: usize = 2 * MAX_INPUT_BYTES;
@@ -85,11 +84,5 @@ impl<S: Sync> FromRequest<S> for Body {
             .map_err(too_slow)?
             .map(Body)
             .map_err(|_| too_large())
-    }
-}
-
-impl IntoResponse for Error {
-    fn into_response(self) -> Response {
-        (StatusCode::UNPROCESSABLE_ENTITY, self.to_string()).into_response()
     }
 }

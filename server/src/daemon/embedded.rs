@@ -10,14 +10,14 @@ use axum::response::Response;
 use futures_util::future::join_all;
 use tokio::sync::OnceCell;
 use tower::ServiceExt;
+use trycore_base::error::{Error, Result};
+use trycore_base::{clock, platform};
 use trycore_hub::{AdminAccess, Hub, Options};
 
 use super::Daemon;
 use crate::credentials::Token;
-use crate::error::{Error, Result};
 use crate::outbox::Urgency;
 use crate::settings::Mode;
-use crate::{clock, platform};
 
 const CATCH_UP_PATIENCE: Duration = Duration::from_secs(10);
 

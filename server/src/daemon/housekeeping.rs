@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::task::JoinSet;
+use trycore_base::clock;
 
 use super::Daemon;
 use super::serve::{Exit, Manner};
 use super::socket::Socket;
 use crate::agent::{Agent, Chore};
-use crate::clock;
 
 /// The longest sleep. It bounds how late we notice a dead session, a deleted socket or a resume.
 const TICK: Duration = Duration::from_secs(3);

@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use serde::{Deserialize, Serialize};
+use trycore_base::error::{Error, Result};
+use trycore_base::platform;
 use trycore_proto::endpoint::Endpoint;
 use trycore_proto::exchange::{Failure, Request, exchange};
 use trycore_proto::local::Caller;
 use trycore_proto::repo::Worktree;
 
 use super::lock;
-use crate::error::{Error, Result};
-use crate::platform;
 
 /// After a failed start, hooks do not try again for this long.
 const REST_AFTER_FAILURE: Duration = Duration::from_secs(30);

@@ -4,9 +4,9 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::error::{Error, Result};
-use crate::files::{self, Kind};
-use crate::platform::{self, FileId, Process};
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind};
+use trycore_base::platform::{self, FileId, Process};
 
 const LOCK_FILE: &str = "daemon.lock";
 /// Apart from the lock, because Windows lets nobody read a locked file.

@@ -7,8 +7,7 @@ use file_rotate::compression::Compression;
 use file_rotate::suffix::AppendCount;
 use file_rotate::{ContentLimit, FileRotate};
 use tracing_subscriber::fmt::writer::MakeWriterExt;
-
-use crate::platform;
+use trycore_base::platform;
 
 pub fn path(state_dir: &Path) -> PathBuf {
     state_dir.join("daemon.log")

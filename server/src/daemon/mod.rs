@@ -23,6 +23,9 @@ use tokio::sync::{Notify, OnceCell};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
+use trycore_base::error::{Error, Result};
+use trycore_base::layout::Layout;
+use trycore_base::{clock, files, platform};
 use trycore_proto::endpoint::Endpoint;
 use trycore_proto::repo::Worktree;
 
@@ -32,14 +35,11 @@ use self::lock::DaemonLock;
 use self::serve::Manner;
 use crate::agent::{self, Agent, Record, Services};
 use crate::console::Console;
-use crate::error::{Error, Result};
-use crate::layout::Layout;
 use crate::link::HttpNetwork;
 use crate::runs::Runs;
 use crate::setup::Setup;
 use crate::store::Store;
 use crate::turns::Turns;
-use crate::{clock, files, platform};
 
 pub struct Daemon {
     /// The worktree from which the daemon was started. Only its common directory is for all.

@@ -6,12 +6,12 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
+use trycore_base::error::{Error, Result};
 use trycore_proto::local::Caller;
 
 use super::stranded::Stranded;
 use super::{Daemon, Here};
 use crate::agent::Agent;
-use crate::error::{Error, Result};
 use crate::outbox::{Channel, Row, Urgency};
 use crate::settings::Mode;
 

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::time::timeout;
+use trycore_base::error::{Error, Result};
+use trycore_base::platform;
 use trycore_proto::local;
 use trycore_proto::repo::Worktree;
 
@@ -13,11 +15,10 @@ use super::launch::{Launcher, Startup};
 use super::lock::DaemonLock;
 use super::socket::Socket;
 use super::{Daemon, housekeeping, log};
-use crate::error::{Error, Result};
 use crate::outbox::Urgency;
+use crate::runs;
 use crate::settings::Mode;
 use crate::setup::Setup;
-use crate::{platform, runs};
 
 /// How long runs may take to stop their agents.
 const WINDING_UP: Duration = Duration::from_secs(8);

@@ -11,10 +11,10 @@ use hyper_util::service::TowerToHyperService;
 use interprocess::local_socket::tokio::Listener;
 use interprocess::local_socket::traits::tokio::Listener as _;
 use tokio::task::JoinHandle;
+use trycore_base::error::{Error, Result};
+use trycore_base::platform::{self, FileId};
 
 use super::{Daemon, api};
-use crate::error::{Error, Result};
-use crate::platform::{self, FileId};
 
 /// How long a client may take over its headers, and then over its body.
 pub const CLIENT_PATIENCE: Duration = Duration::from_secs(5);

@@ -1,9 +1,9 @@
 //! Events that were left in the queue of a worktree that is gone.
 
 use serde::{Deserialize, Serialize};
+use trycore_base::error::Result;
 
 use super::Daemon;
-use crate::error::Result;
 use crate::outbox::{self, Outbox, Row};
 
 pub const REMEDY: &str = "Add a worktree of that name again, with the same agent's token, and \

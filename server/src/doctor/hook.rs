@@ -7,11 +7,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
-use trycore_guards::{Policy, ToolCall, Verdict};
+use trycore_base::{files, text};
+use trycore_guards::{Policy, Ruling, ToolCall};
 
 use super::Check;
 use crate::hooks::Scene;
-use crate::{files, init, text};
+use crate::init;
 
 const NAME: &str = "hook";
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -56,20 +57,20 @@ pub async fn installed_hooks(scene: &Scene<'_>) -> Vec<Check> {
     checks
 }
 
-fn compare(named: &str, expected: &Verdict, output: &Output) -> Check {
+fn compare(named: &str, expected: &Ruling, output: &Output) -> Check {
     let (stdout, stderr) =
         (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     match (expected, output.status.code()) {
         // A shell that cannot find its script exits 2 as well, so the reason must be ours.
-        (Verdict::Deny(reason), Some(2))
+        (Ruling::Deny(reason), Some(2))
             if stderr.contains(reason.lines().next().unwrap_or_default()) =>
         {
             Check::pass(NAME, format!("{named} denies a push to a protected branch"))
         }
-        (Verdict::Ask(_), Some(0)) if stdout.contains("\"ask\"") => {
+        (Ruling::Ask(_), Some(0)) if stdout.contains("\"ask\"") => {
             Check::pass(NAME, format!("{named} asks, as the policy says"))
         }
-        (Verdict::Allow, Some(0)) => {
+        (Ruling::Allow, Some(0)) => {
             Check::pass(NAME, format!("{named} runs; the policy has the git-flow guard off"))
         }
         _ => Check::fail(

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
+use trycore_base::error::Result;
+use trycore_base::{http, text};
 
 use super::Check;
 use crate::agent::{Agent, Situation};
 use crate::context::Lock;
 use crate::daemon::queue::{self, Flushed};
 use crate::daemon::{Daemon, Here, stranded};
-use crate::error::Result;
 use crate::outbox::Setback;
 use crate::settings::Mode;
-use crate::{http, text};
 
 /// Further apart than this, the times of leases and of the log mislead a person.
 const LARGEST_SKEW_S: i64 = 60;
@@ -43,7 +43,7 @@ pub async fn examine(
     checks.extend(context(&agent, &situation));
     checks.extend(outbox(&flushed, &situation, agent.now()));
     checks.extend(daemon.stranded().await?.iter().map(|queue| {
-        let count = text::count(queue.events.len() as u64, "event");
+        let count = text::count(queue.events.len(), "event");
         let detail = format!("{} is gone, and left {count} unsent", queue.agent);
         Check::fail("worktrees", detail, stranded::REMEDY)
     }));

@@ -3,6 +3,7 @@
 use std::{env, fs};
 
 use serde_json::Value;
+use trycore_base::{files, layout, platform};
 use trycore_proto::endpoint::Endpoint;
 use trycore_proto::local;
 
@@ -10,7 +11,7 @@ use super::Check;
 use crate::agent::View;
 use crate::credentials::Credentials;
 use crate::settings::{Mode, Settings};
-use crate::{files, layout, platform, store};
+use crate::store;
 
 pub fn files_and_settings(view: &View, settings: &Settings) -> Vec<Check> {
     let state_dir = view.layout.worktree.state_dir();

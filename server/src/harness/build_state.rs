@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
+use trycore_base::error::Result;
+use trycore_base::files::{self, Object};
+use trycore_base::loose::{items, text};
 use trycore_proto::slice::Phase;
 
-use crate::error::Result;
-use crate::files::{self, Object};
 use crate::link::dialect;
-use crate::loose::{items, text};
 use crate::projection::{Nudge, Projection};
 
 /// The harness asks for a release once this many epics wait for one.

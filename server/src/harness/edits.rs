@@ -5,12 +5,11 @@ use std::path::Path;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind, Object};
+use trycore_base::layout::{self, Layout};
+use trycore_base::{clock, loose};
 use trycore_proto::event::Event;
-
-use crate::error::{Error, Result};
-use crate::files::{self, Kind, Object};
-use crate::layout::{self, Layout};
-use crate::{clock, loose};
 
 const ATTEMPTS: usize = 20;
 

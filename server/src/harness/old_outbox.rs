@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
+use trycore_base::error::Result;
+use trycore_base::files::{self, Kind, Object};
+use trycore_base::layout::{self, Layout};
+use trycore_base::{clock, loose, text};
 use trycore_proto::event::MAX_TEXT_CHARS;
 
 use super::translate::translate;
-use crate::error::Result;
-use crate::files::{self, Kind, Object};
-use crate::layout::{self, Layout};
+use crate::link;
 use crate::outbox::{Channel, Direct, Owner, Row, State};
-use crate::{clock, link, loose, text};
 
 const REJECTED: &str = "rejected";
 /// The type of a row that stands for a file which is no event. Its payload holds the file's text.

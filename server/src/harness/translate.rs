@@ -1,10 +1,9 @@
 //! Events under the names and in the shapes that older harnesses queued.
 
 use serde_json::{Value, json};
+use trycore_base::loose::{first, first_text, items, text};
+use trycore_base::text::cut;
 use trycore_proto::event::{MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, WiringItem};
-
-use crate::loose::{first, first_text, items, text};
-use crate::text::cut;
 
 /// The type and payload that a hub takes today; none for a type that no hub takes.
 pub fn translate<'a>(event_type: &'a str, payload: &Value) -> Option<(&'a str, Value)> {

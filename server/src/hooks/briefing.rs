@@ -1,7 +1,8 @@
 //! What the model is told when a session starts.
 
+use trycore_base::loose;
+
 use crate::agent::Situation;
-use crate::loose;
 use crate::projection::{Slice, Wiring};
 use crate::settings::Mode;
 

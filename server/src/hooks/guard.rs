@@ -4,13 +4,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use jiff::Timestamp;
-use trycore_guards::{Context, ProjectState, Source, ToolCall, Verdict, Work};
+use trycore_base::layout;
+use trycore_guards::{Context, ProjectState, Ruling, Source, ToolCall, Work};
 use trycore_proto::local::Caller;
 use trycore_proto::slice::Gate;
 
 use super::Payload;
 use crate::agent::View;
-use crate::layout;
 use crate::projection::Projection;
 use crate::settings::{Mode, Overrides};
 
@@ -33,7 +33,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    pub fn judge_payload(&self, payload: &Payload) -> Verdict {
+    pub fn judge_payload(&self, payload: &Payload) -> Ruling {
         let Some(tool) = &payload.tool_name else { return unjudged("it names no tool") };
         match ToolCall::from_hook(tool, &payload.tool_input) {
             Ok(call) => self.judge(&call),
@@ -41,7 +41,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    pub fn judge(&self, call: &ToolCall) -> Verdict {
+    pub fn judge(&self, call: &ToolCall) -> Ruling {
         let judge = || self.with_context(|context| trycore_guards::judge(call, context));
         catch_unwind(AssertUnwindSafe(judge)).unwrap_or_else(|_| unjudged("a guard panicked"))
     }
@@ -66,8 +66,8 @@ impl<'a> Scene<'a> {
     }
 }
 
-pub fn unjudged(cause: impl std::fmt::Display) -> Verdict {
-    Verdict::Ask(format!("trycore could not judge this call: {cause}"))
+pub fn unjudged(cause: impl std::fmt::Display) -> Ruling {
+    Ruling::Ask(format!("trycore could not judge this call: {cause}"))
 }
 
 fn project_state(view: &View, mode: Mode) -> ProjectState {

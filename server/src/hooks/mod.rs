@@ -11,7 +11,7 @@ mod transcript;
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use trycore_guards::Verdict;
+use trycore_guards::Ruling;
 use trycore_proto::local::{Caller, HookEvent, Reply};
 
 pub use self::guard::{Scene, unjudged};
@@ -76,8 +76,8 @@ fn pre_tool_use(daemon: &Daemon, caller: &Caller, payload: &[u8]) -> Reply {
         },
     };
     payload.answer(match verdict {
-        Verdict::Ask(reason) if owner.is_some() => {
-            Verdict::Deny(format!("{reason}\nNobody can consent to that in an unattended run."))
+        Ruling::Ask(reason) if owner.is_some() => {
+            Ruling::Deny(format!("{reason}\nNobody can consent to that in an unattended run."))
         }
         verdict => verdict,
     })

@@ -1,17 +1,17 @@
 //! The context monitor: warns as a session's context runs out, and records one handoff.
 
 use jiff::Timestamp;
+use trycore_base::error::Result;
+use trycore_base::{clock, text};
 use trycore_proto::event::{Event, MAX_TEXT_CHARS};
 
 use super::session::Hook;
 use super::transcript;
 use crate::agent::{Level, Situation};
-use crate::error::Result;
 use crate::harness::edits;
 use crate::outbox::{Channel, Row};
 use crate::projection::Slice;
 use crate::settings::{ContextConfig, Mode};
-use crate::{clock, text};
 
 const WIRING_IN_HINT: usize = 6;
 

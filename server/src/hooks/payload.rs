@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use trycore_guards::Verdict;
+use trycore_base::text;
+use trycore_guards::Ruling;
 use trycore_proto::local::{Caller, HookEvent, Reply};
-
-use crate::text;
 
 /// Past this, Claude Code shows the model a file's path and the first 2,000 characters.
 const MAX_CONTEXT_CHARS: usize = 10_000;
@@ -47,15 +46,15 @@ impl Payload {
     }
 
     /// The verdict in a form that the calling CLI obeys.
-    pub fn answer(&self, verdict: Verdict) -> Reply {
+    pub fn answer(&self, verdict: Ruling) -> Reply {
         let deny = |reason: &str| Reply::failure(2, &text::printable(reason));
         match verdict {
-            Verdict::Allow => Reply::default(),
-            Verdict::Deny(reason) => deny(&reason),
-            Verdict::Ask(reason) if !self.can_ask() => {
+            Ruling::Allow => Reply::default(),
+            Ruling::Deny(reason) => deny(&reason),
+            Ruling::Ask(reason) if !self.can_ask() => {
                 deny(&format!("{reason}\nThis needs the person's consent: ask them to do it."))
             }
-            Verdict::Ask(reason) => Reply::ask(&text::printable(&reason)),
+            Ruling::Ask(reason) => Reply::ask(&text::printable(&reason)),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use trycore_base::platform::Process;
 use trycore_proto::local::{Caller, HookEvent};
 
 use super::{Payload, Say, briefing};
@@ -10,7 +11,6 @@ use crate::agent::{Agent, Audience, Level, Situation};
 use crate::daemon::Daemon;
 use crate::harness::edits;
 use crate::outbox::Urgency;
-use crate::platform::Process;
 use crate::settings::Mode;
 
 /// How long the start of a session waits for the hub. The work then goes on without it.

@@ -1,9 +1,10 @@
 //! The status line, which also gives the context monitor its readings.
 
+use trycore_base::{loose, text};
+
 use super::session::Hook;
 use crate::agent::{Reading, Situation};
 use crate::settings::Mode;
-use crate::{loose, text};
 
 impl Hook<'_> {
     pub async fn status_line(&self) -> String {

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind};
 
 use super::json::Document;
-use crate::error::{Error, Result};
-use crate::files::{self, Kind};
 
 /// How much of a file is ours, which decides what `uninstall` does if it was edited since.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

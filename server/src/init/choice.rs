@@ -1,8 +1,8 @@
 //! Which mode and hub a clone gets, from what was asked and what is already there.
 
 use reqwest::Url;
+use trycore_base::error::{Error, Result};
 
-use crate::error::{Error, Result};
 use crate::settings::{Mode, RuntimeConfig};
 use crate::setup::{EMBEDDED, Setup};
 

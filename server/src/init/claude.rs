@@ -4,16 +4,16 @@ use std::env;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use trycore_base::error::Result;
+use trycore_base::files;
+use trycore_base::layout::{self, Layout};
 use trycore_proto::local::HookEvent;
 
 use super::changes::{Changes, JsonFile};
-use super::hooks::{self, Agent};
+use super::hooks::{self, HookedCli};
 use super::json::{self, Misshapen};
 use super::status_line::{self, Layers};
 use super::{Scope, harness};
-use crate::error::Result;
-use crate::files;
-use crate::layout::{self, Layout};
 
 const OPS_PERMISSION: &str = "Bash(trycore ops *)";
 
@@ -29,7 +29,7 @@ pub fn local_settings(layout: &Layout) -> PathBuf {
 
 /// The program that the guard in `file` runs.
 pub fn installed_shim(file: &JsonFile) -> Option<String> {
-    Agent::Claude.installed(&file.value, HookEvent::PreToolUse).pop()?.into_iter().next()
+    HookedCli::Claude.installed(&file.value, HookEvent::PreToolUse).pop()?.into_iter().next()
 }
 
 impl Settings {
@@ -47,7 +47,7 @@ impl Settings {
                 &mut self.shared
             }
         };
-        target.edit(|settings| Agent::Claude.install(settings, shim))?;
+        target.edit(|settings| HookedCli::Claude.install(settings, shim))?;
         target.edit(allow_ops)?;
         let (local, shared) = (&mut self.local.value, &mut self.shared.value);
         status_line::install(Layers { local, shared, user: &user_settings() }, scope, shim);

@@ -1,11 +1,11 @@
 //! What `init` asks git. Without git, every answer is empty.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+
+use trycore_base::git::Git;
 
 fn ask(root: &Path, args: &[&str]) -> String {
-    let output = Command::new("git").current_dir(root).args(args).output();
-    output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
+    Git::here(root).text_blocking(args).unwrap_or_default()
 }
 
 pub fn is_tracked(root: &Path, name: &str) -> bool {

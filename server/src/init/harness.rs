@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use trycore_base::error::Result;
+use trycore_base::files::{self, Kind};
+use trycore_base::layout::{self, Layout};
+use trycore_base::platform;
 
 use super::block::{self, Place};
 use super::changes::{Changes, Share};
 use super::{claude, hooks};
-use crate::error::Result;
-use crate::files::{self, Kind};
-use crate::layout::{self, Layout};
-use crate::platform;
 
 const HEARTBEAT_PID: &str = ".claude/state/heartbeat.pid";
 const HEARTBEAT_SESSIONS: &str = ".claude/state/heartbeat-sessions.json";

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use trycore_base::{layout, loose, text};
 use trycore_proto::local::HookEvent;
 
 use super::json::{self, Misshapen};
-use crate::{layout, loose, text};
 
 /// The shim's name, for hooks that find it on `PATH`.
 pub const SHIM: &str = "trycore";
@@ -23,7 +23,7 @@ pub const EVENTS: [HookEvent; 6] = [
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
-pub enum Agent {
+pub enum HookedCli {
     /// Claude Code
     #[value(alias = "claude-code")]
     Claude,
@@ -33,54 +33,54 @@ pub enum Agent {
     Gemini,
 }
 
-impl Agent {
+impl HookedCli {
     pub fn program(self) -> &'static str {
         match self {
-            Agent::Claude => "claude",
-            Agent::Codex => "codex",
-            Agent::Gemini => "gemini",
+            HookedCli::Claude => "claude",
+            HookedCli::Codex => "codex",
+            HookedCli::Gemini => "gemini",
         }
     }
 
     /// The file of hooks that a team shares.
     pub fn settings_file(self) -> &'static str {
         match self {
-            Agent::Claude => layout::SETTINGS,
-            Agent::Codex => ".codex/hooks.json",
-            Agent::Gemini => ".gemini/settings.json",
+            HookedCli::Claude => layout::SETTINGS,
+            HookedCli::Codex => ".codex/hooks.json",
+            HookedCli::Gemini => ".gemini/settings.json",
         }
     }
 
     pub fn skills_folder(self) -> &'static str {
         match self {
-            Agent::Claude => ".claude/skills",
-            Agent::Codex | Agent::Gemini => ".agents/skills",
+            HookedCli::Claude => ".claude/skills",
+            HookedCli::Codex | HookedCli::Gemini => ".agents/skills",
         }
     }
 
     fn event_name(self, event: HookEvent) -> &'static str {
         match (self, event) {
-            (Agent::Gemini, HookEvent::PreToolUse) => "BeforeTool",
-            (Agent::Gemini, HookEvent::PostToolUse) => "AfterTool",
-            (Agent::Gemini, HookEvent::PreCompact) => "PreCompress",
-            (Agent::Gemini, HookEvent::Stop) => "AfterAgent",
+            (HookedCli::Gemini, HookEvent::PreToolUse) => "BeforeTool",
+            (HookedCli::Gemini, HookEvent::PostToolUse) => "AfterTool",
+            (HookedCli::Gemini, HookEvent::PreCompact) => "PreCompress",
+            (HookedCli::Gemini, HookEvent::Stop) => "AfterAgent",
             _ => event.into(),
         }
     }
 
     fn guarded_tools(self) -> &'static str {
         match self {
-            Agent::Claude => trycore_guards::TOOL_MATCHER,
-            Agent::Codex => "Bash|apply_patch",
-            Agent::Gemini => "run_shell_command|write_file|replace",
+            HookedCli::Claude => trycore_guards::TOOL_MATCHER,
+            HookedCli::Codex => "Bash|apply_patch",
+            HookedCli::Gemini => "run_shell_command|write_file|replace",
         }
     }
 
     /// The entry in the list of `event` that runs `argv`. Only Claude Code can do without a shell.
     pub fn group(self, event: HookEvent, argv: &[&str]) -> Value {
         let handler = match self {
-            Agent::Claude => json!({"type": "command", "command": argv[0], "args": argv[1..]}),
-            Agent::Codex | Agent::Gemini => {
+            HookedCli::Claude => json!({"type": "command", "command": argv[0], "args": argv[1..]}),
+            HookedCli::Codex | HookedCli::Gemini => {
                 let words: Vec<_> = argv.iter().map(|word| text::shell_word(word)).collect();
                 json!({"type": "command", "command": words.join(" ")})
             }

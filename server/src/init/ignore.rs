@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use trycore_base::error::Result;
+use trycore_base::layout::{self, Layout};
+
 use super::block::{self, Place};
 use super::changes::{Changes, Share};
-use crate::error::Result;
-use crate::layout::{self, Layout};
 
 /// Not the whole state folder: some teams commit `build-state.json`.
 const PRIVATE: [&str; 7] = [

@@ -5,10 +5,10 @@ use std::path::Path;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
+use trycore_base::error::Result;
+use trycore_base::files::{self, Object};
 
-use super::hooks::Agent;
-use crate::error::Result;
-use crate::files::{self, Object};
+use super::hooks::HookedCli;
 
 const BOM: &str = "\u{feff}";
 
@@ -25,7 +25,7 @@ impl Document {
         let text = files::decode(path, bytes)?;
         let text = if text.trim().is_empty() { "{}\n" } else { &text };
         // Gemini takes comments. Claude Code silently ignores a whole file that has one.
-        if !path.ends_with(Agent::Gemini.settings_file()) {
+        if !path.ends_with(HookedCli::Gemini.settings_file()) {
             files::parse_json::<Object>(path, text)?;
         }
         let tree = CstRootNode::parse(text, &ParseOptions::default())
@@ -161,7 +161,7 @@ pub fn revert(
         }
         (Some(Value::Array(_)) | None, Some(Value::Array(now))) => {
             let [before, written] =
-                [before, written].map(|v| v.map_or(&[][..], crate::loose::items));
+                [before, written].map(|v| v.map_or(&[][..], trycore_base::loose::items));
             let restored = before.iter().filter(|v| !written.contains(v) && !now.contains(v));
             let kept = now.iter().filter(|v| before.contains(v) || !written.contains(v));
             Some(restored.chain(kept).cloned().collect())

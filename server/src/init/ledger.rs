@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind};
+use trycore_base::text;
 use trycore_proto::repo::Worktree;
 
 use super::changes::{Change, Changes, Share};
 use super::json::{self, Document};
 use super::{block, hooks};
-use crate::error::{Error, Result};
-use crate::files::{self, Kind};
-use crate::text;
 
 /// Contents are named by their hash, and lie beside the index under that name.
 #[derive(Serialize, Deserialize)]

@@ -20,17 +20,16 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use strum::VariantArray;
+use trycore_base::layout::{self, Layout};
 use trycore_proto::local::HookEvent;
 
 pub use changes::{Change, Changes};
 pub use choice::parse_hub;
 pub use git::has_code;
 pub use harness::retire_heartbeat;
-pub use hooks::{Agent, SHIM};
+pub use hooks::{HookedCli, SHIM};
 pub use plan::{Plan, Request};
 pub use removal::Removal;
-
-use crate::layout::{self, Layout};
 
 /// Whom a set-up is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -44,8 +43,10 @@ pub enum Scope {
 
 /// Each guard hook of ours that applies in this worktree: its settings file and its command line.
 pub fn installed_guard_commands(layout: &Layout) -> Vec<(PathBuf, Vec<String>)> {
-    let shared = Agent::VARIANTS.iter().map(|agent| (*agent, layout.own(agent.settings_file())));
-    let local = layout.inherited(layout::LOCAL_SETTINGS).into_iter().map(|p| (Agent::Claude, p));
+    let shared =
+        HookedCli::VARIANTS.iter().map(|agent| (*agent, layout.own(agent.settings_file())));
+    let local =
+        layout.inherited(layout::LOCAL_SETTINGS).into_iter().map(|p| (HookedCli::Claude, p));
     let mut found = Vec::new();
     for (agent, path) in shared.chain(local) {
         let Ok(file) = changes::JsonFile::open(path) else { continue };

@@ -4,18 +4,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use trycore_base::error::{Error, Result};
+use trycore_base::layout::{self, Layout};
+use trycore_base::{files, platform};
 use trycore_guards::Policy;
 
 use super::changes::{Changes, JsonFile, Share};
 use super::choice::{self, Found};
-use super::hooks::{Agent, SHIM};
+use super::hooks::{HookedCli, SHIM};
 use super::ledger::Ledger;
 use super::{Scope, claude, git, harness, ignore, json, starter};
 use crate::credentials::{Credentials, Token};
-use crate::error::{Error, Result};
-use crate::files;
-use crate::layout::{self, Layout};
-use crate::platform;
 use crate::settings::{Config, Mode};
 use crate::setup::{EMBEDDED, Setup};
 
@@ -23,7 +22,7 @@ pub struct Request {
     pub mode: Option<Mode>,
     pub hub: Option<String>,
     pub scope: Option<Scope>,
-    pub agents: Vec<Agent>,
+    pub agents: Vec<HookedCli>,
     /// The absolute path of the shim.
     pub shim: String,
 }
@@ -65,7 +64,7 @@ impl Plan {
             layout: layout.clone(),
             ledger: Ledger::load(&layout.worktree)?,
         };
-        if request.agents.contains(&Agent::Claude) {
+        if request.agents.contains(&HookedCli::Claude) {
             settings.install(scope, &plan.shim, &mut plan.changes)?;
             harness::add_preambles(layout, &mut plan.changes)?;
         }
@@ -120,14 +119,14 @@ impl Plan {
         self.setup.save(worktree)
     }
 
-    fn add_agent(&mut self, agent: Agent) -> Result<()> {
-        if agent != Agent::Claude {
+    fn add_agent(&mut self, agent: HookedCli) -> Result<()> {
+        if agent != HookedCli::Claude {
             let mut file = JsonFile::open(self.layout.own(agent.settings_file()))?;
             file.edit(|settings| agent.install(settings, &self.shim))?;
             self.changes.save(file, "hooks");
         }
         // The harness has skills of its own, which go on working through its scripts.
-        if agent == Agent::Claude && self.has_harness {
+        if agent == HookedCli::Claude && self.has_harness {
             return Ok(());
         }
         starter::SKILLS.into_iter().try_for_each(|(name, text)| {

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use trycore_base::files::{self, Object};
+use trycore_base::layout::{self, Layout};
 use trycore_proto::local::HookEvent;
 use trycore_proto::repo::Worktree;
 
-use super::hooks::{Agent, EVENTS, SHIM};
+use super::hooks::{EVENTS, HookedCli, SHIM};
 use super::{claude, starter};
-use crate::files::{self, Object};
-use crate::layout::{self, Layout};
 
 /// Each file's path in the plugin, and its text.
 pub fn files() -> Vec<(String, String)> {
@@ -22,7 +22,7 @@ pub fn files() -> Vec<(String, String)> {
     });
     let entry = |event: HookEvent| {
         let name: &str = event.into();
-        (name.to_owned(), json!([Agent::Claude.group(event, &[SHIM, "plugin-hook", name])]))
+        (name.to_owned(), json!([HookedCli::Claude.group(event, &[SHIM, "plugin-hook", name])]))
     };
     let hooks: Object = EVENTS.into_iter().map(entry).collect();
     let servers = json!({"mcpServers": {"trycore": {"command": SHIM, "args": ["mcp"]}}});
@@ -49,5 +49,5 @@ pub fn is_redundant(project: &Path, event: HookEvent) -> bool {
         .into_iter()
         .chain(of_clone)
         .filter_map(|path| files::read_json::<Value>(&path).ok()?);
-    settings.any(|settings| !Agent::Claude.installed(&settings, event).is_empty())
+    settings.any(|settings| !HookedCli::Claude.installed(&settings, event).is_empty())
 }

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use trycore_base::error::Result;
+use trycore_base::files;
+use trycore_base::layout::Layout;
+
 use super::changes::Changes;
 use super::ignore;
 use super::ledger::Ledger;
-use crate::error::Result;
-use crate::files;
-use crate::layout::Layout;
 
 pub struct Removal {
     pub changes: Changes,

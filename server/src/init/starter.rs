@@ -1,9 +1,8 @@
 //! The files that a repository starts with. Each is the person's to edit from then on.
 
 use serde_json::{Value, json};
+use trycore_base::files;
 use trycore_guards::Policy;
-
-use crate::files;
 
 pub const RUN_CONFIG: &str = ".trycore/config.toml";
 

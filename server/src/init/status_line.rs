@@ -1,9 +1,9 @@
 //! Claude Code runs one status line. The context monitor needs its payload, whoever draws it.
 
 use serde_json::{Value, json};
+use trycore_base::text;
 
 use super::{Scope, harness, hooks};
-use crate::text;
 
 const KEY: &str = "statusLine";
 const TEE: &str = " statusline --tee | ";

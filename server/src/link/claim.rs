@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use trycore_base::loose;
 
 use super::{Fault, Link, Refusal, dialect};
-use crate::loose;
 use crate::projection::{Lease, Slice};
 
 pub enum Offer {

@@ -2,11 +2,11 @@
 
 use reqwest::Method;
 use serde_json::{Value, json};
+use trycore_base::{loose, text};
 use trycore_proto::event::Event;
 
 use super::{Fault, Link, encode};
 use crate::outbox::{Channel, Direct, Row, Setback, State};
-use crate::{loose, text};
 
 impl Link {
     /// Sends rows of one channel in one request. Returns the new state of each, in order.

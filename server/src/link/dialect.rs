@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 use strum::VariantArray;
+use trycore_base::loose::{first, first_text, items, text};
 use trycore_proto::slice::Gate;
 
-use crate::loose::{first, first_text, items, text};
 use crate::projection::{Checkpoint, Context, Lease, Nudge, Project, Projection, Slice, Wiring};
 
 /// The reply of `GET /agent/context`. None if it is no such thing.

@@ -11,11 +11,11 @@ use std::sync::Arc;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use serde_json::Value;
+use trycore_base::{loose, text};
 
 pub use self::network::{HttpNetwork, Network, Request, Response};
 use crate::credentials::Credentials;
 use crate::outbox::Setback;
-use crate::{loose, text};
 
 /// One agent's way to its hub.
 pub struct Link {

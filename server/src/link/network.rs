@@ -10,11 +10,11 @@ use parking_lot::Mutex;
 use reqwest::header::{self, HeaderMap};
 use reqwest::{Client, Method};
 use serde_json::Value;
+use trycore_base::error::{Error, Result};
+use trycore_base::http::{self, Transport};
 
 use crate::credentials::{Credentials, Token};
 use crate::daemon::EmbeddedHub;
-use crate::error::{Error, Result};
-use crate::http::{self, Route};
 use crate::outbox::Setback;
 use crate::setup::EMBEDDED;
 
@@ -49,20 +49,20 @@ pub trait Network: Send + Sync {
     fn mint<'a>(&'a self, agent_key: &'a str) -> BoxFuture<'a, Result<Token>>;
 
     /// Uses these proxies and certificates from now on.
-    fn reroute(&self, route: Route);
+    fn reroute(&self, route: Transport);
 }
 
 pub struct HttpNetwork {
     socket: PathBuf,
     embedded: Arc<EmbeddedHub>,
-    route: Mutex<Route>,
+    route: Mutex<Transport>,
     /// The last client, and what it was made for. It keeps its connections open.
-    client: Mutex<Option<(String, Route, Client)>>,
+    client: Mutex<Option<(String, Transport, Client)>>,
 }
 
 impl HttpNetwork {
     pub fn new(socket: PathBuf, embedded: Arc<EmbeddedHub>) -> HttpNetwork {
-        let route = Mutex::new(Route::of_this_process());
+        let route = Mutex::new(Transport::of_this_process());
         HttpNetwork { socket, embedded, route, client: Mutex::new(None) }
     }
 
@@ -130,7 +130,7 @@ impl Network for HttpNetwork {
         Box::pin(self.embedded.mint(agent_key))
     }
 
-    fn reroute(&self, route: Route) {
+    fn reroute(&self, route: Transport) {
         *self.route.lock() = route;
     }
 }

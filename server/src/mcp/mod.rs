@@ -8,11 +8,11 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use trycore_base::error::{Error, Result};
 use trycore_proto::call::{Call, Route};
 use trycore_proto::local::Reply;
 
 use self::op::Op;
-use crate::error::{Error, Result};
 
 const INSTRUCTIONS: &str = "These tools are the `trycore ops` commands. Claim a slice, then call \
     next_step whenever you are unsure what to do, until the slice is submitted and archived.";

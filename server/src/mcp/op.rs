@@ -7,11 +7,10 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use strum::VariantArray;
+use trycore_base::files::Object;
+use trycore_base::loose;
 use trycore_proto::local::OpsRequest;
 use trycore_proto::slice::{Gate, Phase, ReleaseGate};
-
-use crate::files::Object;
-use crate::loose;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]

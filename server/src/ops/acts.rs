@@ -109,7 +109,7 @@ impl Invocation {
                 }
                 let done = format!(
                     "The checklist has {}, all failing.",
-                    crate::text::count(items.len() as u64, "item")
+                    trycore_base::text::count(items.len(), "item")
                 );
                 (Event::WiringChecklistSeeded { items }, done)
             }

@@ -1,14 +1,15 @@
 //! `claim`.
 
+use trycore_base::files;
+use trycore_base::text::labelled;
+
 use super::{Code, Done, Invocation, Stop, next_step};
 use crate::agent::{ClaimError, Claimed};
-use crate::files;
 use crate::link::Fault;
 use crate::link::claim::Conflict;
 use crate::outbox::Setback;
 use crate::projection::Slice;
 use crate::settings::Mode;
-use crate::text::labelled;
 
 impl Invocation {
     pub(super) async fn claim(&mut self, names_an_epic: bool) -> Done {

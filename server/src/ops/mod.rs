@@ -16,16 +16,16 @@ use std::time::Duration;
 
 use clap::error::ErrorKind;
 use serde::Serialize;
+use trycore_base::error::Error;
+use trycore_base::platform::Process;
+use trycore_base::text;
 use trycore_proto::local::{Caller, OpsRequest, Reply};
 
 pub use self::args::is_served;
 use self::args::{Line, Op};
 use crate::agent::{Agent, Situation};
 use crate::daemon::Daemon;
-use crate::error::Error;
-use crate::platform::Process;
 use crate::settings::{Mode, Settings};
-use crate::text;
 
 /// How long an op may take. The shim waits a little longer.
 pub const PATIENCE: Duration = Duration::from_secs(40);

@@ -1,12 +1,12 @@
 //! `next-step`: the one thing to do now, with the commands that do it.
 
 use strum::VariantArray;
+use trycore_base::text::shell_word;
 use trycore_proto::slice::{Gate, Phase};
 
 use super::{Done, Invocation, git};
 use crate::projection::Slice;
 use crate::settings::Mode;
-use crate::text::shell_word;
 
 /// How the checkout stands to the slice.
 pub struct Checkout {
@@ -45,7 +45,7 @@ impl Invocation {
         Checkout {
             is_on_it: worktree.branch().as_ref() == Some(&work_branch),
             exists: slice.checkpoint.as_ref().is_some_and(|at| at.branch == work_branch)
-                || git::has_branch(worktree, &work_branch),
+                || worktree.has_ref(&format!("refs/heads/{work_branch}")),
             remote: git::remote(worktree),
             work_branch,
         }

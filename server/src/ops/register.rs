@@ -1,12 +1,13 @@
 //! `register`: gives a worktree an identity of its own at a remote hub.
 
+use trycore_base::{http, layout};
+
 use super::claim::unqueued;
 use super::{Code, Done, Invocation, Stop};
 use crate::agent::RegisterError;
 use crate::credentials::{Credentials, Token};
 use crate::settings::Mode;
 use crate::setup::EMBEDDED;
-use crate::{http, layout};
 
 impl Invocation {
     pub(super) async fn register(

@@ -1,13 +1,13 @@
 //! Ops that ask the hub directly, and are never queued.
 
 use serde_json::{Value, json};
+use trycore_base::{files, loose, text};
 
 use super::args::Release;
 use super::claim::unqueued;
 use super::{Code, Done, Invocation, Stop};
 use crate::link::{Link, encode};
 use crate::settings::Mode;
-use crate::{files, loose, text};
 
 const MAX_ASSET_CHARS: usize = 200_000;
 const NOT_SENT: &str = "it was not recorded";
@@ -48,7 +48,7 @@ impl Invocation {
                     .map(|hash| hash.unwrap_or("none".to_owned()));
                 format!(
                     "Context: {} changed, from {from} to {to}.",
-                    text::count(report.changed.len() as u64, "file")
+                    text::count(report.changed.len(), "file")
                 )
             }
             Err(error) => {

@@ -1,14 +1,14 @@
 //! `status`, under the labels that the harness's skills read.
 
 use serde_json::json;
+use trycore_base::loose;
+use trycore_base::text::labelled;
 
 use super::{Done, Invocation};
 use crate::agent::Situation;
 use crate::context::Lock;
 use crate::daemon::status::Status;
-use crate::loose;
 use crate::settings::Mode;
-use crate::text::labelled;
 
 impl Invocation {
     pub(super) async fn status(&self, refresh: bool) -> Done {

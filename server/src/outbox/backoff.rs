@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-
-use crate::clock;
-use crate::error::Error;
+use trycore_base::clock;
+use trycore_base::error::Error;
 
 const STEPS_S: [u64; 4] = [1, 5, 30, 300];
 /// A refused token is no sign of an overloaded hub, so this wait does not grow.

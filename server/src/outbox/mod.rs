@@ -11,10 +11,10 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use rusqlite::Transaction;
 use serde::{Deserialize, Serialize};
+use trycore_base::error::Result;
 
 pub use self::backoff::{Backoff, Setback, Urgency};
 pub use self::row::{Channel, Direct, Owner, Row, State};
-use crate::error::Result;
 use crate::store::Store;
 
 /// The queue at a glance. A copy is kept in memory, so that hooks never wait for SQLite.

@@ -12,7 +12,8 @@ use axum::{Json, Router};
 use futures_util::stream;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use trycore_agents::Environment;
+use trycore_base::error::{Error, Result};
+use trycore_base::process::Environment;
 use trycore_runs::run::event::Entry;
 use trycore_runs::run::launch::Launch;
 use trycore_runs::topology::{AllFigures, Edit, Roster};
@@ -20,7 +21,6 @@ use trycore_runs::view::Listing;
 use trycore_runs::{Act, Engine, INSIDE_RUN_VARIABLE, NewRun, Progress};
 
 use crate::daemon::{Daemon, Here};
-use crate::error::{Error, Result};
 
 /// The least time between two reports that bring no event.
 const REDRAW_PAUSE: Duration = Duration::from_millis(50);

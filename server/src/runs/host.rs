@@ -8,7 +8,8 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::OnceCell;
-use trycore_agents::{Decider, Environment, SessionSpec, Turn, run_turn};
+use trycore_agents::{Decider, SessionSpec, Turn, run_turn};
+use trycore_base::process::Environment;
 use trycore_proto::local::{Caller, FORWARDED_VARIABLES};
 use trycore_runs::ports::{Hold, Host, Provider, TurnRequest};
 use trycore_runs::{Error, Result};
@@ -59,14 +60,14 @@ impl Host for Hosting {
     async fn providers(&self, env: &Environment) -> Result<Vec<Provider>> {
         let env = env.clone();
         let survey = move || {
-            let provider = |agent: &trycore_agents::Agent| Provider {
+            let provider = |agent: &trycore_agents::Cli| Provider {
                 id: agent.id.clone(),
                 name: agent.name.clone(),
                 installed: agent.locate(&env).is_some(),
             };
             Ok(catalogue()?.iter().map(provider).collect())
         };
-        tokio::task::spawn_blocking(survey).await.map_err(crate::error::Error::new)?
+        tokio::task::spawn_blocking(survey).await.map_err(trycore_base::error::Error::new)?
     }
 
     async fn perform(&self, request: TurnRequest) -> Result<Turn> {
@@ -92,8 +93,8 @@ impl Host for Hosting {
 
     async fn adopt(&self, root: &Path, worktree: &Path) -> Result<()> {
         let owner = self.owner(root).await?;
-        let worktree =
-            dunce::canonicalize(worktree).map_err(crate::error::Error::io("find", worktree))?;
+        let worktree = dunce::canonicalize(worktree)
+            .map_err(trycore_base::error::Error::io("find", worktree))?;
         let mut adopted = self.adopted.lock();
         adopted.retain(|folder, _| folder.exists());
         adopted.entry(worktree).or_insert_with_key(|folder| self.daemon.confine(folder, owner));
@@ -106,7 +107,7 @@ impl Host for Hosting {
             Builder::new_multi_thread().worker_threads(2).thread_name("runs").enable_all().build()
         };
         let runtime =
-            self.runtime.get_or_try_init(build).await.map_err(crate::error::Error::new)?;
+            self.runtime.get_or_try_init(build).await.map_err(trycore_base::error::Error::new)?;
         Ok(runtime.handle().clone())
     }
 

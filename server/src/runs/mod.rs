@@ -9,7 +9,8 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use directories::ProjectDirs;
-use trycore_agents::Environment;
+use trycore_base::error::{Error, Result};
+use trycore_base::process::Environment;
 use trycore_runs::Engine;
 use trycore_runs::topology::{Access, Topology};
 
@@ -17,7 +18,6 @@ pub use self::api::routes;
 use self::host::Hosting;
 pub use self::settings::checks;
 use crate::daemon::Daemon;
-use crate::error::{Error, Result};
 
 #[derive(Default)]
 pub struct Runs(OnceLock<Arc<Engine>>);
@@ -61,16 +61,4 @@ pub async fn on_start(daemon: Arc<Daemon>) {
         engine.stop_all().await;
     };
     tokio::join!(recover, stop);
-}
-
-impl From<Error> for trycore_runs::Error {
-    fn from(error: Error) -> trycore_runs::Error {
-        trycore_runs::Error::System(error.to_string())
-    }
-}
-
-impl From<trycore_runs::Error> for Error {
-    fn from(error: trycore_runs::Error) -> Error {
-        Error::new(error)
-    }
 }

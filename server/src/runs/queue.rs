@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use trycore_agents::Environment;
+use trycore_base::process::Environment;
+use trycore_base::text;
 use trycore_proto::event::{Event, MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, Verdict};
 use trycore_proto::local::OpsRequest;
 use trycore_runs::ports::{Hold, HubReport, Queue, Slice};
@@ -11,7 +12,7 @@ use trycore_runs::{Error, Result};
 
 use super::host::{Hosting, caller};
 use crate::outbox::Row;
-use crate::{ops, projection, text};
+use crate::{ops, projection};
 
 #[async_trait]
 impl Queue for Hosting {

@@ -1,11 +1,11 @@
 //! Reading the run settings, and what `doctor` says of them.
 
-use trycore_agents::Environment;
+use trycore_base::files;
+use trycore_base::layout::Layout;
+use trycore_base::process::Environment;
 use trycore_runs::{CONFIG_FILE, Config, Result};
 
 use crate::doctor::Check;
-use crate::files;
-use crate::layout::Layout;
 
 /// The worktree's settings, or else the main clone's, or else the defaults.
 pub fn read(layout: &Layout) -> Result<Config> {

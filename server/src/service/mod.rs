@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::Serialize;
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind};
+use trycore_base::text;
 use trycore_proto::endpoint::Endpoint;
 use trycore_proto::repo::Worktree;
 
 use self::unit::Job;
-use crate::error::{Error, Result};
-use crate::files::{self, Kind};
-use crate::text;
 
 /// Runs find their agents on `PATH`, and callers find the daemon in `TRYCORE_RUNTIME_DIR`.
 const KEPT_VARIABLES: [&str; 2] = ["PATH", "TRYCORE_RUNTIME_DIR"];

@@ -1,8 +1,7 @@
 //! The text of a systemd user unit and of a launchd agent.
 
 use plist::{Dictionary, Value};
-
-use crate::error::{Error, Result};
+use trycore_base::error::{Error, Result};
 
 const ARGUMENTS: [&str; 2] = ["serve", "--service"];
 

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize};
 use strum::{Display, EnumString};
+use trycore_base::clock;
 use trycore_proto::local::Caller;
 
 pub use self::source::SettingsFiles;
-use crate::clock;
 
 /// Who decides what the slice's state is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, EnumString, clap::ValueEnum)]

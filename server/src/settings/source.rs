@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use trycore_base::files;
+use trycore_base::layout::{self, Layout};
+use trycore_base::watched::{Parsed, Watched};
 use trycore_guards::{Allowlist, Policy};
 
 use super::{Config, Mode, Overrides, Settings};
-use crate::files;
-use crate::layout::{self, Layout};
-use crate::watched::{Parsed, Watched};
 
 pub struct SettingsFiles {
     /// The mode that `init` chose. It holds while the file names none.

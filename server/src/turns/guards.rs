@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use trycore_agents::{Action, Change, Judge, Request, Ruling};
-use trycore_guards::{BadInput, ToolCall, Verdict};
+use trycore_guards::{BadInput, ToolCall};
 use trycore_proto::local::Caller;
 
 use crate::agent::Agent;
@@ -20,13 +20,13 @@ pub fn guards(agent: Arc<Agent>, caller: Caller, root: PathBuf) -> Judge {
     })
 }
 
-fn strictest(verdicts: impl Iterator<Item = Verdict>) -> Ruling {
+fn strictest(verdicts: impl Iterator<Item = Ruling>) -> Ruling {
     let mut doubt = None;
     for verdict in verdicts {
         match verdict {
-            Verdict::Deny(reason) => return Ruling::Deny(reason),
-            Verdict::Ask(reason) => doubt = doubt.or(Some(reason)),
-            Verdict::Allow => {}
+            Ruling::Deny(_) => return verdict,
+            Ruling::Ask(reason) => doubt = doubt.or(Some(reason)),
+            Ruling::Allow => {}
         }
     }
     doubt.map_or(Ruling::Allow, Ruling::Ask)

@@ -19,14 +19,13 @@ use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio_util::task::task_tracker::TaskTrackerToken;
-use trycore_agents::{
-    Agent, CancellationToken, Decider, Environment, Session, SessionSpec, Turn, Update,
-};
+use trycore_agents::{CancellationToken, Cli, Decider, Session, SessionSpec, Turn, Update};
+use trycore_base::error::{Error, Result};
+use trycore_base::process::Environment;
 use uuid::Uuid;
 
 pub use self::guards::guards;
 use crate::daemon::{Daemon, Here};
-use crate::error::{Error, Result};
 use crate::runs;
 
 /// Past this many, a slow terminal holds the agent up rather than filling the daemon's memory.
@@ -37,7 +36,7 @@ const UNREAD_EVENTS: usize = 4;
 pub struct Order {
     /// Names the turn in `POST /v1/turns/{id}`.
     pub id: Uuid,
-    pub agent: Agent,
+    pub agent: Cli,
     pub prompt: String,
     pub profile: Option<String>,
     pub model: Option<String>,

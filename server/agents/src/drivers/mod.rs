@@ -8,9 +8,10 @@ mod rpc;
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
+use trycore_base::process::Environment;
 
 use crate::error::Fault;
-use crate::{Change, Decision, Dialect, Environment, Request, SessionSpec, Stop, Update};
+use crate::{Change, Decision, Dialect, Request, SessionSpec, Stop, Update};
 
 pub trait Driver: Send + Sync {
     /// Speaks first.

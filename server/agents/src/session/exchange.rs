@@ -7,13 +7,13 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
+use trycore_base::http::without_credentials;
+use trycore_base::process::scope::Mark;
 
 use super::clock::Clock;
 use crate::drivers::{self, Driver, Effect, Effects};
-use crate::environment::without_credentials;
 use crate::error::Fault;
 use crate::permission::Outcome;
-use crate::scope::Mark;
 use crate::wire::Wire;
 use crate::{
     Authority, Decider, Decision, Dialect, Opened, Request, SessionSpec, Stop, Turn, Update, Usage,

@@ -4,9 +4,9 @@ mod clock;
 mod exchange;
 
 use tokio_util::sync::CancellationToken;
+use trycore_base::process::scope::Mark;
 
-use crate::scope::Mark;
-use crate::{Agent, Decider, SessionSpec, Turn, Update, Usage};
+use crate::{Cli, Decider, SessionSpec, Turn, Update, Usage};
 use exchange::Exchange;
 
 /// Runs one turn, and returns when no process of it is left. `cancel` ends it early.
@@ -27,7 +27,7 @@ pub async fn run_turn(
 /// A CLI at work on one prompt. For the next prompt, start another with
 /// [`SessionSpec::resume`]. Dropping it kills the CLI and all that it started.
 pub struct Session {
-    agent: Agent,
+    agent: Cli,
     exchange: Result<Exchange, crate::error::Fault>,
 }
 

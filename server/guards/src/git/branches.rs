@@ -84,7 +84,7 @@ impl Git<'_, '_> {
             let previous = self.process.state.disk.previous_heads.get(&repo.git_dir).cloned();
             return previous.or_else(|| repo::previous_head(repo)).unwrap_or_else(Head::unknown);
         }
-        let is_ref = |kind| repo::has_ref(repo, &format!("refs/{kind}/{name}"));
+        let is_ref = |kind| repo.has_ref(&format!("refs/{kind}/{name}"));
         let detaches = name.contains(['~', '^', '{'])
             || ["origin/", "upstream/", "tags/", "refs/", "FETCH_HEAD"]
                 .iter()
@@ -109,7 +109,7 @@ impl Git<'_, '_> {
         let noted =
             self.process.state.disk.branches.get(&(repo.common_dir.clone(), name.to_owned()));
         is_known(name)
-            && noted.copied().unwrap_or_else(|| repo::has_ref(repo, &format!("refs/heads/{name}")))
+            && noted.copied().unwrap_or_else(|| repo.has_ref(&format!("refs/heads/{name}")))
     }
 
     fn note_branch(&mut self, repo: &Worktree, name: &str, exists: bool) {

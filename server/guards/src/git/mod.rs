@@ -4,7 +4,6 @@ mod branches;
 mod config;
 mod ignored;
 mod push;
-mod reftable;
 mod repo;
 
 use std::path::PathBuf;

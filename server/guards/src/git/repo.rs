@@ -3,13 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use trycore_proto::repo::Worktree;
+use trycore_proto::repo::{self, Worktree};
 
-use super::reftable;
 use crate::action::Head;
 use crate::paths;
-
-const REFTABLE_PLACEHOLDER: &str = ".invalid";
 
 /// Like git, this passes over a `.git` without a `HEAD`; some sandboxes leave empty ones behind.
 pub fn containing(dir: &Path) -> Option<Worktree> {
@@ -29,20 +26,15 @@ pub fn at_git_dir(git_dir: &Path) -> Option<Worktree> {
 }
 
 pub fn head(repo: &Worktree) -> Head {
-    let branch = match repo.branch() {
-        Some(name) if name == REFTABLE_PLACEHOLDER => {
-            let target = reftable::read(&repo.git_dir).and_then(|mut refs| refs.remove("HEAD"));
-            let Some(target) = target else { return Head::unknown() };
-            target.map(|target| target.trim_start_matches("refs/heads/").to_owned())
-        }
-        branch => branch,
-    };
-    match branch {
-        Some(name) if has_ref(repo, &format!("refs/heads/{name}")) || has_branches(repo) => {
+    match repo.head() {
+        Some(repo::Head::Branch(name))
+            if repo.has_ref(&format!("refs/heads/{name}")) || has_branches(repo) =>
+        {
             Head::Branch(name.into())
         }
-        Some(name) => Head::Unborn(name.into()),
-        None => being_rebased(repo).unwrap_or(Head::Detached),
+        Some(repo::Head::Branch(name)) => Head::Unborn(name.into()),
+        Some(repo::Head::Detached) => being_rebased(repo).unwrap_or(Head::Detached),
+        None => Head::unknown(),
     }
 }
 
@@ -64,14 +56,10 @@ pub fn is_object_name(name: &str) -> bool {
     name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-pub fn has_ref(repo: &Worktree, name: &str) -> bool {
-    repo.common_dir.join(name).is_file() || has_packed_ref(repo, |packed| packed == name)
-}
-
 pub fn has_remote_branch(repo: &Worktree, name: &str) -> bool {
     let remotes = fs::read_dir(repo.common_dir.join("refs/remotes")).into_iter().flatten();
     remotes.flatten().any(|remote| remote.path().join(name).is_file())
-        || has_packed_ref(repo, |packed| {
+        || repo.has_packed_ref(|packed| {
             let remote = packed.strip_prefix("refs/remotes/").and_then(|rest| rest.split_once('/'));
             remote.is_some_and(|(_, branch)| branch == name)
         })
@@ -80,13 +68,5 @@ pub fn has_remote_branch(repo: &Worktree, name: &str) -> bool {
 fn has_branches(repo: &Worktree) -> bool {
     let loose = fs::read_dir(repo.common_dir.join("refs/heads"));
     loose.is_ok_and(|mut entries| entries.next().is_some())
-        || has_packed_ref(repo, |packed| packed.starts_with("refs/heads/"))
-}
-
-fn has_packed_ref(repo: &Worktree, wanted: impl Fn(&str) -> bool) -> bool {
-    if let Some(refs) = reftable::read(&repo.common_dir) {
-        return refs.keys().any(|name| wanted(name));
-    }
-    let packed = paths::read(&repo.common_dir.join("packed-refs")).unwrap_or_default();
-    packed.lines().filter_map(|line| line.split_once(' ')).any(|(_, name)| wanted(name))
+        || repo.has_packed_ref(|packed| packed.starts_with("refs/heads/"))
 }

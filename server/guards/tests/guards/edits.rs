@@ -1,7 +1,7 @@
 //! The editing tools of each agent CLI, and the guards that look at files.
 
 use serde_json::json;
-use trycore_guards::{ProjectState, Source, ToolCall, Verdict, Work, judge};
+use trycore_guards::{ProjectState, Ruling, Source, ToolCall, Work, judge};
 use trycore_proto::slice::Phase;
 
 use crate::project::{ALLOWLIST, Project, assert_asks, assert_denies};
@@ -64,13 +64,13 @@ fn every_shell_tool_is_judged_in_its_own_folder() {
     for (tool, input) in calls {
         assert_denies(project.tool(tool, input), "main, a protected branch");
     }
-    assert_eq!(project.tool("run_shell_command", json!({"command": "git push"})), Verdict::Allow);
+    assert_eq!(project.tool("run_shell_command", json!({"command": "git push"})), Ruling::Allow);
 }
 
 #[test]
 fn other_tools_pass_and_a_malformed_input_is_an_error() {
     let project = Project::on("main");
-    assert_eq!(project.tool("Agent", json!({"prompt": "git push"})), Verdict::Allow);
+    assert_eq!(project.tool("Agent", json!({"prompt": "git push"})), Ruling::Allow);
     let error = ToolCall::from_hook("Bash", &json!({"command": 7})).unwrap_err();
     assert_eq!(error.to_string(), r#"the input of the Bash tool has no text in "command""#);
     assert!(ToolCall::from_hook("Write", &json!(null)).is_err());
@@ -79,20 +79,17 @@ fn other_tools_pass_and_a_malformed_input_is_an_error() {
 #[test]
 fn only_newly_added_packages_count() {
     let project = with_allowlist();
-    assert_eq!(project.edit("package.json", "^1.0.0", "^2.0.0"), Verdict::Allow);
-    assert_eq!(
-        project.edit("package.json", r#""app","#, r#""app", "port": "80","#),
-        Verdict::Allow
-    );
+    assert_eq!(project.edit("package.json", "^1.0.0", "^2.0.0"), Ruling::Allow);
+    assert_eq!(project.edit("package.json", r#""app","#, r#""app", "port": "80","#), Ruling::Allow);
     assert_eq!(
         project.edit("package.json", r#""legacy""#, r#""ui": "workspace:*", "legacy""#),
-        Verdict::Allow
+        Ruling::Allow
     );
     assert_denies(project.edit("package.json", "^1.0.0", "npm:left-pad@1"), "adds left-pad");
     let two = r#"{"devDependencies": {"zod": "4", "react": "19", "axios": "1"}}"#;
     assert_denies(project.overwrite("packages/web/package.json", two), "adds axios, zod, which");
-    assert_eq!(project.overwrite("../elsewhere/package.json", two), Verdict::Allow);
-    assert_eq!(project.overwrite("my-package.json", two), Verdict::Allow);
+    assert_eq!(project.overwrite("../elsewhere/package.json", two), Ruling::Allow);
+    assert_eq!(project.overwrite("my-package.json", two), Ruling::Allow);
 }
 
 #[test]
@@ -109,9 +106,9 @@ fn a_manifest_is_judged_however_it_was_saved() {
         );
         assert_eq!(
             project.edit("package.json", old, "{\"react\": \"19\", \"legacy\""),
-            Verdict::Allow
+            Ruling::Allow
         );
-        assert_eq!(project.overwrite("package.json", MANIFEST), Verdict::Allow);
+        assert_eq!(project.overwrite("package.json", MANIFEST), Ruling::Allow);
     }
 }
 
@@ -123,7 +120,7 @@ fn cargo_and_python_manifests_are_read() {
     };
     assert_eq!(
         cargo("[dependencies]\nserde = \"1\"\nown = { path = \"own\" }\nx.workspace = true"),
-        Verdict::Allow
+        Ruling::Allow
     );
     assert_denies(cargo("[dev-dependencies.rand]\nversion = \"0.9\""), "adds rand,");
     assert_denies(cargo("[target.'cfg(unix)'.dependencies]\nnix = \"0.30\""), "adds nix,");
@@ -135,7 +132,7 @@ fn cargo_and_python_manifests_are_read() {
     let python = |text: &str| project.overwrite("pyproject.toml", text);
     assert_eq!(
         python("[project]\ndependencies = [\"Requests[socks] >=2; os_name == 'nt'\"]"),
-        Verdict::Allow
+        Ruling::Allow
     );
     assert_denies(python("[project.optional-dependencies]\nml = [\"numpy\"]"), "adds numpy,");
     assert_denies(python("[dependency-groups]\ndev = [\"pytest~=8.0\"]"), "adds pytest,");
@@ -171,12 +168,12 @@ fn code_waits_for_the_scaffold_but_what_confirms_it_does_not() {
     assert_denies(project.shell("echo 'let a' > src/new.ts"), "scaffold guard");
     for path in [".claude/state/build-state.json", "package.json", "docs/plan.html", "../notes.ts"]
     {
-        assert_eq!(project.overwrite(path, "{}"), Verdict::Allow, "{path}");
+        assert_eq!(project.overwrite(path, "{}"), Ruling::Allow, "{path}");
     }
     for command in
         ["npm create vite@latest .", "npm test > test.log", "cp a.js dist/", "trycore ops status"]
     {
-        assert_eq!(project.shell(command), Verdict::Allow, "{command}");
+        assert_eq!(project.shell(command), Ruling::Allow, "{command}");
     }
 
     let in_file = Work { scaffold_confirmed: false, source: Source::StateFile, ..READY };
@@ -186,7 +183,7 @@ fn code_waits_for_the_scaffold_but_what_confirms_it_does_not() {
         "scaffold.confirmed to true in .claude/state/",
     );
     project.state = ProjectState::Working(Work { phase: Phase::Change, ..in_file });
-    assert_eq!(project.overwrite("src/app.ts", ""), Verdict::Allow);
+    assert_eq!(project.overwrite("src/app.ts", ""), Ruling::Allow);
 }
 
 #[test]
@@ -195,11 +192,11 @@ fn code_waits_for_a_design_source_only_where_fidelity_is_open() {
     let unconfirmed = Work { design_source_confirmed: false, ..READY };
     project.state = ProjectState::Working(unconfirmed);
     assert_denies(project.overwrite("src/app.ts", ""), "design_source_confirmed true");
-    assert_eq!(project.overwrite("design/login.html", ""), Verdict::Allow);
+    assert_eq!(project.overwrite("design/login.html", ""), Ruling::Allow);
     let no_ui = Work { design_source_applies: false, ..unconfirmed };
     for work in [READY, no_ui, Work { fidelity_open: false, ..unconfirmed }] {
         project.state = ProjectState::Working(work);
-        assert_eq!(project.overwrite("src/app.ts", ""), Verdict::Allow, "{work:?}");
+        assert_eq!(project.overwrite("src/app.ts", ""), Ruling::Allow, "{work:?}");
     }
 }
 
@@ -208,7 +205,7 @@ fn an_unknown_state_is_asked_about_and_can_be_repaired() {
     let mut project = Project::on("feature/a");
     project.state = ProjectState::Unknown("build-state.json does not parse".into());
     assert_asks(project.overwrite("src/app.ts", ""), "build-state.json does not parse");
-    assert_eq!(project.overwrite(".claude/state/build-state.json", "{}"), Verdict::Allow);
+    assert_eq!(project.overwrite(".claude/state/build-state.json", "{}"), Ruling::Allow);
 }
 
 #[test]
@@ -224,9 +221,9 @@ fn governed_files_and_blocks_are_kept_and_the_rest_is_free() {
     );
     assert_denies(project.edit("CLAUDE.md", "first", "later"), "the block rules of CLAUDE.md");
     assert_denies(project.edit("CLAUDE.md", "<!-- trycore:end rules -->", ""), "the block rules");
-    assert_eq!(project.edit("CLAUDE.md", "# Ours", "# Mine"), Verdict::Allow);
-    assert_eq!(project.overwrite("CLAUDE.md", &text.replace("\r\n", "\n")), Verdict::Allow);
-    assert_eq!(project.overwrite("src/CLAUDE.md", ""), Verdict::Allow);
+    assert_eq!(project.edit("CLAUDE.md", "# Ours", "# Mine"), Ruling::Allow);
+    assert_eq!(project.overwrite("CLAUDE.md", &text.replace("\r\n", "\n")), Ruling::Allow);
+    assert_eq!(project.overwrite("src/CLAUDE.md", ""), Ruling::Allow);
 }
 
 #[cfg(unix)]
@@ -242,5 +239,5 @@ fn symlinks_are_seen_through() {
     assert_denies(project.overwrite("CLAUDE.md", ""), "the block a");
     assert_denies(project.shell("cd lib && git commit -m x"), "main");
     assert_asks(project.shell("rm -rf dist/"), "src");
-    assert_eq!(project.shell("rm -rf dist"), Verdict::Allow);
+    assert_eq!(project.shell("rm -rf dist"), Ruling::Allow);
 }

@@ -1,11 +1,11 @@
 //! Deep, long and explosive input, on a stack of the size that a daemon's threads have.
 
 use serde_json::json;
-use trycore_guards::{MAX_BYTES, MAX_DEPTH, Verdict};
+use trycore_guards::{MAX_BYTES, MAX_DEPTH, Ruling};
 
 use crate::project::{Project, assert_asks, assert_denies};
 
-pub fn on_small_stack(project: &Project, tool: &str, command: &str) -> Verdict {
+pub fn on_small_stack(project: &Project, tool: &str, command: &str) -> Ruling {
     std::thread::scope(|scope| {
         let judge = || project.tool(tool, json!({ "command": command }));
         let thread = std::thread::Builder::new().stack_size(2 << 20).spawn_scoped(scope, judge);
@@ -70,7 +70,7 @@ fn long_flat_commands_are_judged() {
     let members = format!("git push origin $a{}", ".b".repeat(50_000));
     assert_asks(on_small_stack(&project, "PowerShell", &members), "known only when it runs");
     let text = "git push, don't (\n".repeat(MAX_BYTES / 20);
-    assert_eq!(project.shell(&format!("cat > notes.txt <<'EOF'\n{text}EOF")), Verdict::Allow);
+    assert_eq!(project.shell(&format!("cat > notes.txt <<'EOF'\n{text}EOF")), Ruling::Allow);
 }
 
 #[test]

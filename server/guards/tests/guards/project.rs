@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use trycore_guards::{Allowlist, Context, Policy, ProjectState, ToolCall, Verdict, judge};
+use trycore_guards::{Allowlist, Context, Policy, ProjectState, Ruling, ToolCall, judge};
 
 pub const POLICY: &str = ".claude/config/policy.json";
 pub const ALLOWLIST: &str = ".claude/config/stack-allowlist.json";
@@ -98,19 +98,19 @@ impl Project {
         }
     }
 
-    pub fn shell(&self, command: &str) -> Verdict {
+    pub fn shell(&self, command: &str) -> Ruling {
         judge(&ToolCall::shell(command), &self.context())
     }
 
-    pub fn tool(&self, name: &str, input: Value) -> Verdict {
+    pub fn tool(&self, name: &str, input: Value) -> Ruling {
         judge(&ToolCall::from_hook(name, &input).expect("a valid input"), &self.context())
     }
 
-    pub fn overwrite(&self, path: &str, content: &str) -> Verdict {
+    pub fn overwrite(&self, path: &str, content: &str) -> Ruling {
         self.tool("Write", json!({"file_path": self.root.join(path), "content": content}))
     }
 
-    pub fn edit(&self, path: &str, old: &str, new: &str) -> Verdict {
+    pub fn edit(&self, path: &str, old: &str, new: &str) -> Ruling {
         self.tool(
             "Edit",
             json!({"file_path": self.root.join(path), "old_string": old, "new_string": new}),
@@ -119,11 +119,11 @@ impl Project {
 }
 
 #[track_caller]
-pub fn assert_denies(verdict: Verdict, words: &str) {
-    assert!(matches!(&verdict, Verdict::Deny(reason) if reason.contains(words)), "{verdict:?}");
+pub fn assert_denies(verdict: Ruling, words: &str) {
+    assert!(matches!(&verdict, Ruling::Deny(reason) if reason.contains(words)), "{verdict:?}");
 }
 
 #[track_caller]
-pub fn assert_asks(verdict: Verdict, words: &str) {
-    assert!(matches!(&verdict, Verdict::Ask(reason) if reason.contains(words)), "{verdict:?}");
+pub fn assert_asks(verdict: Ruling, words: &str) {
+    assert!(matches!(&verdict, Ruling::Ask(reason) if reason.contains(words)), "{verdict:?}");
 }

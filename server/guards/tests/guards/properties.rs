@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
-use trycore_guards::Verdict;
+use trycore_guards::Ruling;
 
 use crate::cases::{TABLES, entries};
 use crate::limits::on_small_stack;
@@ -64,7 +64,7 @@ fn any_text_can_be_mentioned() {
             1 => format!("gh pr create --body \"$(cat <<'THE_END'\n{text}\nTHE_END\n)\""),
             _ => format!("ls # {}", text.replace('\n', " ")),
         };
-        prop_assert_eq!(project.shell(&wrapped(mention, ways)), Verdict::Allow);
+        prop_assert_eq!(project.shell(&wrapped(mention, ways)), Ruling::Allow);
         Ok(())
     });
 }
@@ -152,7 +152,7 @@ fn words_expand_as_in_the_real_bash() {
         let printed =
             String::from_utf8_lossy(&bash.expect("bash is installed").stdout).into_owned();
         let differs = format!("{setup}; [ \"$({line})\" = {} ] || git push", quoted(&printed));
-        prop_assert_eq!(project.shell(&differs), Verdict::Allow, "bash prints {}", printed);
+        prop_assert_eq!(project.shell(&differs), Ruling::Allow, "bash prints {}", printed);
         Ok(())
     });
 }

@@ -1,7 +1,7 @@
 //! `policy.json` and the allowlist: reading them, and what happens when they break or change.
 
 use serde_json::json;
-use trycore_guards::{Allowlist, Guard, Mode, Policy, ToolCall, Verdict, explain};
+use trycore_guards::{Allowlist, Guard, Mode, Policy, Ruling, ToolCall, explain};
 
 use crate::project::{ALLOWLIST, POLICY, Project, assert_asks, assert_denies};
 
@@ -56,8 +56,8 @@ fn a_broken_policy_turns_nothing_off() {
         "policy.json is broken (trailing comma at line 1",
     );
     assert_asks(project.shell("git push origin develop"), "policy.json is broken");
-    assert_eq!(project.shell("git status"), Verdict::Allow);
-    assert_eq!(project.overwrite(POLICY, "{}"), Verdict::Allow);
+    assert_eq!(project.shell("git status"), Ruling::Allow);
+    assert_eq!(project.overwrite(POLICY, "{}"), Ruling::Allow);
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn a_broken_allowlist_turns_nothing_off() {
         project.shell("npm i react"),
         "stack-allowlist.json is broken (expected value at line 1",
     );
-    assert_eq!(project.shell("npm install"), Verdict::Allow);
+    assert_eq!(project.shell("npm install"), Ruling::Allow);
     assert_asks(project.overwrite(ALLOWLIST, r#"{"allow": ["*"]}"#), "Only the person");
 }
 
@@ -89,9 +89,9 @@ fn only_the_person_loosens_the_settings() {
     assert_asks(project.edit(POLICY, "{", ""), "leaves it broken");
     assert_asks(project.edit(ALLOWLIST, "[", r#"["zod", "#), "allows zod");
     assert_asks(project.edit(ALLOWLIST, r#", "allow_cargo": []"#, ""), r#"drops "allow_cargo""#);
-    assert_eq!(project.edit(POLICY, r#""main","#, r#""main", "develop","#), Verdict::Allow);
-    assert_eq!(project.edit(POLICY, r#""ask""#, r#""deny""#), Verdict::Allow);
-    assert_eq!(project.edit(ALLOWLIST, "@types/*", "@types/node"), Verdict::Allow);
+    assert_eq!(project.edit(POLICY, r#""main","#, r#""main", "develop","#), Ruling::Allow);
+    assert_eq!(project.edit(POLICY, r#""ask""#, r#""deny""#), Ruling::Allow);
+    assert_eq!(project.edit(ALLOWLIST, "@types/*", "@types/node"), Ruling::Allow);
 }
 
 #[test]

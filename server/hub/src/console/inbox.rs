@@ -198,15 +198,18 @@ pub(super) async fn resolve(
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum Review {
     Approve,
     Reject,
 }
 
+#[deprecated = "it is called `Review`"]
+pub type Verdict = Review;
+
 #[derive(Deserialize)]
 pub(super) struct Deciding {
     id: String,
-    verdict: Verdict,
+    verdict: Review,
     reason: String,
 }
 
@@ -216,8 +219,8 @@ pub(super) async fn decide(
 ) -> Answer {
     let decide = move || {
         let decided = match verdict {
-            Verdict::Approve => hub.approve(&visit.person, &id, None)?,
-            Verdict::Reject => hub.reject(&visit.person, &id, reason)?,
+            Review::Approve => hub.approve(&visit.person, &id, None)?,
+            Review::Reject => hub.reject(&visit.person, &id, reason)?,
         };
         let code = decided.assigned_code.map(|code| format!(", as epic {code}"));
         visit.done(format_args!("The proposal is {}{}.", decided.status, code.unwrap_or_default()))

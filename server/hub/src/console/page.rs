@@ -208,6 +208,12 @@ impl From<Error> for Refusal {
     }
 }
 
+impl From<trycore_base::error::Error> for Refusal {
+    fn from(error: trycore_base::error::Error) -> Refusal {
+        Refusal::failed(error)
+    }
+}
+
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         (self.status, lone_page(&self.message, Markup::default())).into_response()

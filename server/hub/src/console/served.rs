@@ -16,7 +16,7 @@ use super::access::{self, Form, Posted};
 use super::page::lone_page;
 use super::{Answer, Refusal, Visit, inbox};
 use crate::error::{Error, Result};
-use crate::hub::{Agent, DEFAULT_PROJECT, Hub, Person};
+use crate::hub::{Bearer, DEFAULT_PROJECT, Hub, Person};
 
 const ROOT: &str = "/console";
 
@@ -81,7 +81,7 @@ fn admin(hub: &Hub, secret: &str) -> Result<String> {
     let token = hub.authenticate(secret)?;
     match token.project {
         None => Ok(token.name),
-        Some(project) => Err(hub.forbid(&Agent { key: token.name, project }, "the console")),
+        Some(project) => Err(hub.forbid(&Bearer { key: token.name, project }, "the console")),
     }
 }
 

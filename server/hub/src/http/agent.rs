@@ -4,9 +4,9 @@ use axum::Json;
 use axum::extract::Query;
 
 use super::route::{self, Route, route};
-use crate::hub::Agent;
+use crate::hub::Bearer;
 
-type Call = route::Call<Agent>;
+type Call = route::Call<Bearer>;
 
 pub fn routes() -> Vec<Route> {
     [work(), context(), beyond_the_slice()].into_iter().flatten().collect()

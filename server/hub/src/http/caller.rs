@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::route::PathParams;
 use super::{AdminAccess, Api};
 use crate::error::{Error, Result};
-use crate::hub::{Agent, DEFAULT_PROJECT, Person};
+use crate::hub::{Bearer, DEFAULT_PROJECT, Person};
 use crate::model::access::TokenInfo;
 
 pub trait Caller: Sized + Send + 'static {
@@ -21,15 +21,15 @@ pub trait Caller: Sized + Send + 'static {
     fn identify(api: &Api, request: &Parts, path: &PathParams) -> Result<Self>;
 }
 
-impl Caller for Agent {
+impl Caller for Bearer {
     const API: &'static str = "agent";
     const PREFIX: &'static str = "/api/orchestrator";
 
-    fn identify(api: &Api, request: &Parts, path: &PathParams) -> Result<Agent> {
+    fn identify(api: &Api, request: &Parts, path: &PathParams) -> Result<Bearer> {
         let token = bearer(api, request)?.ok_or(Error::Unauthorized)?;
         let not_an_agent =
             || Error::Forbidden("this route takes an agent's token, not an admin's".into());
-        let agent = Agent { key: token.name, project: token.project.ok_or_else(not_an_agent)? };
+        let agent = Bearer { key: token.name, project: token.project.ok_or_else(not_an_agent)? };
         for (param, own) in [("project", &agent.project), ("agent_key", &agent.key)] {
             if path.get(param).is_some_and(|named| named != own) {
                 return Err(api.hub.forbid(&agent, &describe(request)));
@@ -54,7 +54,7 @@ impl Caller for Person {
             None => return Err(Error::Unauthorized),
             Some(TokenInfo { name, project: None, .. }) => name,
             Some(TokenInfo { name, project: Some(project), .. }) => {
-                return Err(api.hub.forbid(&Agent { key: name, project }, &describe(request)));
+                return Err(api.hub.forbid(&Bearer { key: name, project }, &describe(request)));
             }
         };
         let Query(Selection { project }) =

@@ -6,7 +6,7 @@ use super::audit;
 use super::requests::NewToken;
 use super::views::MintedToken;
 use crate::error::{Error, Result, require};
-use crate::hub::{Agent, Hub, Person};
+use crate::hub::{Bearer, Hub, Person};
 use crate::model::access::{Token, TokenInfo};
 use crate::model::log::AuditEntry;
 use crate::model::{limits, sha256};
@@ -85,7 +85,7 @@ impl Hub {
     }
 
     /// Records that an agent reached beyond its rights, and returns the refusal.
-    pub(crate) fn forbid(&self, agent: &Agent, what: &str) -> Error {
+    pub(crate) fn forbid(&self, agent: &Bearer, what: &str) -> Error {
         let audited =
             self.write(&agent.project, |work| work.audit(&agent.key, "access.denied", what));
         audited

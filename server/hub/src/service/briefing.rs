@@ -13,7 +13,7 @@ use trycore_proto::slice::Phase;
 use super::Work;
 use super::requests::Registration;
 use crate::error::Result;
-use crate::hub::{Agent, Hub};
+use crate::hub::{Bearer, Hub};
 use crate::model::context::AssetType;
 use crate::model::epic::{Epic, Status, Story};
 use crate::model::limits;
@@ -126,7 +126,7 @@ struct Nudges {
 }
 
 impl Hub {
-    pub(crate) fn register(&self, agent: &Agent, request: Registration) -> Result<Registered> {
+    pub(crate) fn register(&self, agent: &Bearer, request: Registration) -> Result<Registered> {
         let Registration { harness_version, asset_types } = request;
         let version = harness_version.as_deref().unwrap_or_default();
         limits::text("harness_version", version, limits::NAME_CHARS)?;
@@ -154,7 +154,7 @@ impl Hub {
         })
     }
 
-    pub(crate) fn briefing(&self, agent: &Agent) -> Result<Briefing> {
+    pub(crate) fn briefing(&self, agent: &Bearer) -> Result<Briefing> {
         self.read(&agent.project, |work| {
             let held = work.tx.epic_held_by(&agent.project, &agent.key)?;
             let nudges = work.nudges(held.as_ref())?;

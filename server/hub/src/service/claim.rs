@@ -6,7 +6,7 @@ use super::briefing::{Claimed, LeaseTerms};
 use super::requests::{Claim, Renewal};
 use super::{Work, new_id};
 use crate::error::{Error, Result};
-use crate::hub::{Agent, Hub};
+use crate::hub::{Bearer, Hub};
 use crate::model::epic::{Epic, Status};
 use crate::model::front::Front;
 use crate::model::slice::Slice;
@@ -16,7 +16,7 @@ const PAGES: (i64, i64) = (4, 200);
 
 impl Hub {
     /// The slice that the agent holds, or else the next that it can have; none if there is no work.
-    pub(crate) fn claim(&self, agent: &Agent, request: Claim) -> Result<Option<Claimed>> {
+    pub(crate) fn claim(&self, agent: &Bearer, request: Claim) -> Result<Option<Claimed>> {
         // The inner result is committed even as a refusal: the drift report must show it.
         self.write(&agent.project, |work| {
             if let Some(drift) = work.check_drift(&agent.key, &request.context_hashes)? {
@@ -28,7 +28,7 @@ impl Hub {
         })?
     }
 
-    pub(crate) fn renew(&self, agent: &Agent, request: Renewal) -> Result<LeaseTerms> {
+    pub(crate) fn renew(&self, agent: &Bearer, request: Renewal) -> Result<LeaseTerms> {
         self.write(&agent.project, |work| {
             let lost =
                 || Error::conflict("lease_lost", "this agent does not hold the slice; claim again");

@@ -9,7 +9,7 @@ use super::Work;
 use super::requests::{FileQuery, Publication, Synced};
 use super::views::{AgentDrift, DriftReport, Published};
 use crate::error::{Error, Result, require};
-use crate::hub::{Agent, Hub, Person};
+use crate::hub::{Bearer, Hub, Person};
 use crate::model::access::AgentRecord;
 use crate::model::context::{Asset, AssetType, Blob, File, Hashes, Manifest};
 use crate::model::{frontmatter, limits};
@@ -77,14 +77,14 @@ impl Hub {
         })
     }
 
-    pub(crate) fn manifest(&self, agent: &Agent) -> Result<ServedManifest> {
+    pub(crate) fn manifest(&self, agent: &Bearer) -> Result<ServedManifest> {
         let Manifest { manifest_hash, version, files, .. } =
             self.read(&agent.project, |work| work.manifest())?;
         Ok(ServedManifest { manifest_hash, version, asset_versions: files.clone(), files })
     }
 
     /// Any content that was ever published is served, so a sync survives a publication half-way.
-    pub(crate) fn context_file(&self, agent: &Agent, query: FileQuery) -> Result<ServedFile> {
+    pub(crate) fn context_file(&self, agent: &Bearer, query: FileQuery) -> Result<ServedFile> {
         let FileQuery { path, sha256 } = query;
         self.read(&agent.project, |work| {
             let sha256 = match sha256 {
@@ -98,7 +98,7 @@ impl Hub {
         })
     }
 
-    pub(crate) fn synced(&self, agent: &Agent, report: Synced) -> Result<AgentRecord> {
+    pub(crate) fn synced(&self, agent: &Bearer, report: Synced) -> Result<AgentRecord> {
         self.write(&agent.project, |work| {
             let is_meant = |manifest: &Manifest| manifest.manifest_hash == report.to_hash;
             let manifest = match Some(work.manifest()?).filter(is_meant) {

@@ -5,7 +5,7 @@ use trycore_proto::event::MAX_TEXT_CHARS;
 use super::Work;
 use super::requests::FrontPlan;
 use crate::error::{Error, Result, require};
-use crate::hub::{Agent, Hub, Person};
+use crate::hub::{Bearer, Hub, Person};
 use crate::model::epic::{Epic, Status};
 use crate::model::front::{Front, FrontStatus, Integration, Member};
 use crate::model::limits;
@@ -74,7 +74,7 @@ impl Hub {
 
     pub(crate) fn report_integration(
         &self,
-        agent: &Agent,
+        agent: &Bearer,
         id: &str,
         report: Integration,
     ) -> Result<Front> {

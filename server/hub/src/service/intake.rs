@@ -7,7 +7,7 @@ use trycore_proto::event::Event;
 use super::requests::{Batch, GateVerdict, NewCheckpoint, Reported, Submission};
 use super::{Entry, Work, new_id};
 use crate::error::{Error, Result};
-use crate::hub::{Agent, Hub};
+use crate::hub::{Bearer, Hub};
 use crate::model::epic::{Epic, Status};
 use crate::model::limits;
 use crate::model::log::Origin;
@@ -40,7 +40,7 @@ enum Fate {
 
 impl Hub {
     /// Judges each event on its own, in order, and commits the batch once.
-    pub(crate) fn report(&self, agent: &Agent, batch: Batch) -> Result<Ack> {
+    pub(crate) fn report(&self, agent: &Bearer, batch: Batch) -> Result<Ack> {
         self.write(&agent.project, |work| {
             let mut current = Current::default();
             let ack = work.judge_each(batch.events, |work, reported| {
@@ -54,7 +54,7 @@ impl Hub {
 
     pub(crate) fn verdict(
         &self,
-        agent: &Agent,
+        agent: &Bearer,
         slice_id: &str,
         request: GateVerdict,
     ) -> Result<Receipt> {
@@ -64,7 +64,7 @@ impl Hub {
         self.report_one(agent, client_event_id, Some(slice_id), &event)
     }
 
-    pub(crate) fn checkpoint(&self, agent: &Agent, request: NewCheckpoint) -> Result<Receipt> {
+    pub(crate) fn checkpoint(&self, agent: &Bearer, request: NewCheckpoint) -> Result<Receipt> {
         let NewCheckpoint { client_event_id, slice_id, branch, commit_sha, summary } = request;
         let event =
             Event::CheckpointRecorded { branch, commit_sha, summary: summary.unwrap_or_default() };
@@ -73,7 +73,7 @@ impl Hub {
 
     pub(crate) fn submit(
         &self,
-        agent: &Agent,
+        agent: &Bearer,
         slice_id: &str,
         request: Submission,
     ) -> Result<Receipt> {
@@ -83,7 +83,7 @@ impl Hub {
     /// With no `slice_id`, the event is about the slice that the agent holds.
     fn report_one(
         &self,
-        agent: &Agent,
+        agent: &Bearer,
         id: Option<String>,
         slice_id: Option<&str>,
         event: &Event,

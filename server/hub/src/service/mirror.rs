@@ -10,7 +10,7 @@ use super::requests::{Reported, Transitions};
 use super::views::Cutover;
 use super::{Entry, Work, new_id};
 use crate::error::{Error, Result, require};
-use crate::hub::{Agent, Hub, Person};
+use crate::hub::{Bearer, Hub, Person};
 use crate::model::epic::{Epic, Status};
 use crate::model::limits;
 use crate::model::log::Origin;
@@ -36,7 +36,7 @@ struct Reverted {
 }
 
 impl Hub {
-    pub(crate) fn mirror(&self, agent: &Agent, request: Transitions) -> Result<Ack> {
+    pub(crate) fn mirror(&self, agent: &Bearer, request: Transitions) -> Result<Ack> {
         self.write(&agent.project, |work| {
             if work.project.cut_over {
                 let message =

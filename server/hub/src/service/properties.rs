@@ -12,7 +12,7 @@ use trycore_proto::slice::Phase;
 
 use super::new_id;
 use super::views::Card;
-use crate::hub::{Agent, DEFAULT_PROJECT, Hub, Options, Person};
+use crate::hub::{Bearer, DEFAULT_PROJECT, Hub, Options, Person};
 use crate::model::epic::Status;
 use crate::model::scope;
 
@@ -49,8 +49,8 @@ fn draft(epic: usize, scope: usize, needs: Option<usize>) -> Value {
     json!({ "code": epic.to_string(), "title": "t", "files_scope": [SCOPES[scope]], "depends_on": needs })
 }
 
-fn agent(number: u8) -> Agent {
-    Agent { key: number.to_string(), project: DEFAULT_PROJECT.to_owned() }
+fn agent(number: u8) -> Bearer {
+    Bearer { key: number.to_string(), project: DEFAULT_PROJECT.to_owned() }
 }
 
 fn board(hub: &Hub) -> Vec<Card> {
@@ -89,7 +89,7 @@ fn check_claim(before: &[Card], agent: &str, given: &Value) {
     assert!(if given.is_null() { free.is_empty() } else { free.contains(&given["epic_code"]) });
 }
 
-fn finish(hub: &Hub, agent: &Agent, slice: &Value) {
+fn finish(hub: &Hub, agent: &Bearer, slice: &Value) {
     let phases = Phase::Dor.steps_to(Phase::Pr).map(|to| ("phase_advanced", json!({ "to": to })));
     let events = phases.chain([("slice_archived", json!({}))]).map(|(kind, payload)| {
         json!({ "client_event_id": new_id(), "event_type": kind, "payload": payload, "slice_id": slice["slice_id"] })

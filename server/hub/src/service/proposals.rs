@@ -9,7 +9,7 @@ use super::requests::{EpicProposal, GraphProposal, ProposedStory};
 use super::views::Delta;
 use super::{Work, new_id};
 use crate::error::{Error, Result, require};
-use crate::hub::{Agent, Hub, Person};
+use crate::hub::{Bearer, Hub, Person};
 use crate::model::context::{AssetType, File};
 use crate::model::epic::{Draft, StoryDraft};
 use crate::model::proposal::{Proposal, ProposalStatus, Subject};
@@ -92,11 +92,11 @@ impl Hub {
         })
     }
 
-    pub(crate) fn propose_asset(&self, agent: &Agent, file: File) -> Result<Filed> {
+    pub(crate) fn propose_asset(&self, agent: &Bearer, file: File) -> Result<Filed> {
         self.propose(agent, None, None, Subject::Asset(file))
     }
 
-    pub(crate) fn propose_graph(&self, agent: &Agent, request: GraphProposal) -> Result<Filed> {
+    pub(crate) fn propose_graph(&self, agent: &Bearer, request: GraphProposal) -> Result<Filed> {
         limits::list("epics", request.bundle.epics.len())?;
         self.propose(
             agent,
@@ -106,7 +106,7 @@ impl Hub {
         )
     }
 
-    pub(crate) fn propose_epic(&self, agent: &Agent, request: EpicProposal) -> Result<Filed> {
+    pub(crate) fn propose_epic(&self, agent: &Bearer, request: EpicProposal) -> Result<Filed> {
         let stories = request.stories.unwrap_or_default();
         let paragraphs: Vec<_> =
             request.objective.into_iter().chain(stories.iter().filter_map(story_details)).collect();
@@ -124,7 +124,7 @@ impl Hub {
 
     fn propose(
         &self,
-        agent: &Agent,
+        agent: &Bearer,
         client_event_id: Option<String>,
         graph_version: Option<i64>,
         subject: Subject,

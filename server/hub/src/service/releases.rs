@@ -4,7 +4,7 @@ use trycore_proto::event::MAX_TEXT_CHARS;
 
 use super::requests::NewReleaseVerdict;
 use crate::error::{Error, Result};
-use crate::hub::{Agent, Hub, Person};
+use crate::hub::{Bearer, Hub, Person};
 use crate::model::epic::Status;
 use crate::model::limits;
 use crate::model::release::{Release, ReleaseVerdict};
@@ -40,7 +40,7 @@ impl Hub {
     /// The first verdict on a line opens it.
     pub(crate) fn judge_release(
         &self,
-        agent: &Agent,
+        agent: &Bearer,
         line: &str,
         request: NewReleaseVerdict,
     ) -> Result<Release> {

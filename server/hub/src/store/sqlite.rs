@@ -4,9 +4,9 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
+use rusqlite::params_from_iter;
 use rusqlite::types::{ToSql, ToSqlOutput};
-use rusqlite::{ErrorCode, params_from_iter};
-use rusqlite_migration::{M, Migrations};
+use trycore_base::sqlite::{self, Integrity, OpenError};
 use trycore_migrations::HUB_SQLITE;
 
 use super::{Access, Connection, Param, Store};
@@ -16,33 +16,16 @@ pub struct Sqlite(Mutex<rusqlite::Connection>);
 
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Sqlite> {
-        connect(path).map(|connection| Sqlite(Mutex::new(connection))).map_err(|cause| {
+        let failed = |cause| {
+            let cause = match cause {
+                OpenError::InUse => "another hub has it open; only PostgreSQL can be shared".into(),
+                other => other.to_string(),
+            };
             Error::Storage(format!("cannot open the hub's database {}: {cause}", path.display()))
-        })
+        };
+        let connection = sqlite::open(path, HUB_SQLITE, Integrity::Trust).map_err(failed)?;
+        Ok(Sqlite(Mutex::new(connection)))
     }
-}
-
-fn connect(path: &Path) -> Result<rusqlite::Connection, Box<dyn std::error::Error>> {
-    let mut connection = rusqlite::Connection::open(path)?;
-    // With one owner SQLite keeps the WAL's index in memory, so it also works on mounts that have
-    // no shared mappings; and a second hub on the file is refused.
-    connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
-    let version: u32 = match connection.pragma_query_value(None, "user_version", |row| row.get(0)) {
-        Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
-            return Err("another hub has it open; only PostgreSQL can be shared".into());
-        }
-        version => version?,
-    };
-    if version as usize > HUB_SQLITE.len() {
-        return Err("it was written by a newer trycore; upgrade this one".into());
-    }
-    connection.execute_batch(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-         PRAGMA journal_size_limit = 4194304;",
-    )?;
-    connection.set_prepared_statement_cache_capacity(48);
-    Migrations::from_iter(HUB_SQLITE.iter().map(|sql| M::up(sql))).to_latest(&mut connection)?;
-    Ok(connection)
 }
 
 impl Store for Sqlite {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use trycore_agents::Environment;
+use trycore_base::process::Environment;
 
 use super::{Crew, Engine, act};
 use crate::config::Config;

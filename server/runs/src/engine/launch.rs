@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use trycore_agents::Environment;
+use trycore_base::process::Environment;
 
 use super::{Crew, Engine, act};
 use crate::error::{Error, Result, refused, usage};

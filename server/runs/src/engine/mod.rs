@@ -11,12 +11,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, watch};
-use trycore_agents::Environment;
-
-pub use act::Act;
-pub use create::{NewRun, Shape};
-pub use launch::Progress;
-pub(crate) use readiness::Crew;
+use trycore_base::process::Environment;
 
 use crate::error::Result;
 pub use crate::execution::Activity;
@@ -28,6 +23,10 @@ use crate::run::{Run, Status};
 use crate::store::{self, Store};
 use crate::topology::{AllFigures, Edit, Roster};
 use crate::view::Listing;
+pub use act::Act;
+pub use create::{NewRun, Shape};
+pub use launch::Progress;
+pub(crate) use readiness::Crew;
 
 /// One for each repository. `env` is always that of whoever asks, and is never stored.
 pub struct Engine {

@@ -1,6 +1,6 @@
 //! Whether a task has an agent, and what it takes to try a stage again.
 
-use trycore_agents::Environment;
+use trycore_base::process::Environment;
 
 use crate::run::event::Event;
 use crate::run::{Block, Run, StageState, Task, TaskState};

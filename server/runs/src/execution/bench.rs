@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use tokio::fs;
 use trycore_agents::CancellationToken;
+use trycore_base::process::Command;
 
 use super::{Execution, Setback};
-use crate::command::Command;
 use crate::config::CONFIG_FILE;
 use crate::error::{Error, Result, refused};
 use crate::run::event::Event;

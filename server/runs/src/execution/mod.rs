@@ -15,7 +15,8 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
-use trycore_agents::{CancellationToken, Environment, Usage};
+use trycore_agents::{CancellationToken, Usage};
+use trycore_base::process::Environment;
 
 use crate::engine::{Crew, Engine};
 use crate::error::{Error, Result};

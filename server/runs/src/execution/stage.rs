@@ -13,7 +13,7 @@ use crate::run::gate::Note;
 use crate::run::report::Prose;
 use crate::run::step::Step;
 use crate::run::{Handover, Job, Product, Run, StageName};
-use crate::topology::Agent;
+use crate::topology::Persona;
 
 impl Execution {
     /// Has the first able one of `agents` do `job` in a worktree of its own, and reads its output.
@@ -80,7 +80,7 @@ impl Execution {
     }
 
     pub(super) async fn hand_to_host(&self, run: &Run, job: Job, bench: &Bench) -> Result<()> {
-        let prompt = self.prompt(run, &job, &Agent::default(), bench).await?;
+        let prompt = self.prompt(run, &job, &Persona::default(), bench).await?;
         let started = Event::TurnStarted { job: job.clone(), agent: HOST.to_owned() };
         let prepared = Event::Prepared(Handover { job, folder: bench.folder.clone(), prompt });
         self.decide(|_| vec![started, prepared]).await.map(drop)

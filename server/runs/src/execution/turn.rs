@@ -15,7 +15,7 @@ use crate::rules::Rules;
 use crate::run::budget::{Ceiling, Spend, dollars};
 use crate::run::event::Event;
 use crate::run::{Block, Job, Run, step};
-use crate::topology::{Agent, Seat, provider_of};
+use crate::topology::{Persona, Seat, provider_of};
 use crate::{prompts, text};
 
 /// The first and the longest pause for a limit whose end is not known. It doubles.
@@ -145,7 +145,7 @@ impl Execution {
         &self,
         run: &Run,
         job: &Job,
-        agent: &Agent,
+        agent: &Persona,
         bench: &Bench,
     ) -> Result<String> {
         let (prompt, stage) = (prompts::write(run, job, agent), job.stage());

@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 
 use crate::run::{Job, Run, StageName, Task};
 use crate::text::{self, join};
-use crate::topology::{Agent, Domain};
+use crate::topology::{Domain, Persona};
 
 /// What `drive` prints, with `{run}` for the run's id.
 pub const DRIVE_INSTRUCTIONS: &str = include_str!("drive.md");
@@ -16,7 +16,7 @@ pub(crate) struct Prompt {
 }
 
 /// The first line is `# trycore: JOB`.
-pub(crate) fn write(run: &Run, job: &Job, agent: &Agent) -> Prompt {
+pub(crate) fn write(run: &Run, job: &Job, agent: &Persona) -> Prompt {
     let mut prompt = Prompt {
         text: format!("# trycore: {job}\n\n{}", include_str!("conduct.md")),
         cuts: Vec::new(),
@@ -179,7 +179,7 @@ fn inputs(run: &Run, job: &Job) -> Vec<(String, String)> {
     }
 }
 
-fn role(agent: &Agent) -> String {
+fn role(agent: &Persona) -> String {
     let skills = Some(&agent.capabilities).filter(|capabilities| !capabilities.is_empty());
     let skills = skills.map(|skills| format!("Your capabilities: {}.", skills.join(", ")));
     join([&agent.role, &skills, &agent.prompt].into_iter().flatten(), "\n\n")

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Job, Run, StageName, Turn};
+use super::{Job, Run, StageName, TurnRecord};
 use crate::text;
 
 /// The share of a ceiling at which a person is warned.
@@ -106,7 +106,7 @@ impl Ceiling {
 }
 
 impl Spend {
-    pub fn of<'a>(turns: impl IntoIterator<Item = &'a Turn>) -> Spend {
+    pub fn of<'a>(turns: impl IntoIterator<Item = &'a TurnRecord>) -> Spend {
         let mut spend = Spend::default();
         for turn in turns {
             if let Some(usd) = turn.usage.cost_usd {
@@ -175,7 +175,7 @@ impl Run {
         })
     }
 
-    pub fn spend_where(&self, counts: impl Fn(&Turn) -> bool) -> Spend {
+    pub fn spend_where(&self, counts: impl Fn(&TurnRecord) -> bool) -> Spend {
         Spend::of(self.turns.iter().map(AsRef::as_ref).filter(|turn| counts(turn)))
     }
 

@@ -9,7 +9,9 @@ use trycore_agents::Usage;
 use super::event::{Entry, Event};
 use super::launch::Exit;
 use super::plan::{self, PlannedTask};
-use super::{Block, Job, Question, Run, Stage, StageName, StageState, Task, TaskState, Turn, hub};
+use super::{
+    Block, Job, Question, Run, Stage, StageName, StageState, Task, TaskState, TurnRecord, hub,
+};
 
 impl Run {
     /// None unless the log begins with the run's creation.
@@ -230,7 +232,7 @@ impl Run {
 
     fn apply_to_turns(&mut self, event: &Event, at: Timestamp) {
         match event {
-            Event::TurnStarted { job, agent } => self.turns.push(Arc::new(Turn {
+            Event::TurnStarted { job, agent } => self.turns.push(Arc::new(TurnRecord {
                 attempt: self.stage(job.stage()).map_or(0, |stage| stage.attempts),
                 job: job.clone(),
                 agent: agent.clone(),

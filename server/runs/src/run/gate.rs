@@ -52,7 +52,7 @@ pub enum Authority {
 pub struct Note {
     pub signer: String,
     /// None when it left no valid note; `reasons` then says why.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<Opinion>,
     pub reasons: Vec<String>,
     /// By question.
     pub recommendations: BTreeMap<String, Recommendation>,
@@ -61,11 +61,14 @@ pub struct Note {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Verdict {
+pub enum Opinion {
     Sign,
     SignWithFixlist,
     Refuse,
 }
+
+#[deprecated = "it is called `Opinion`"]
+pub type Verdict = Opinion;
 
 impl fmt::Display for Unmet {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -101,7 +104,7 @@ impl Run {
         if stage.policy == Policy::Human {
             return Vec::new();
         }
-        let objection = stage.signer_note.iter().filter(|note| note.verdict != Some(Verdict::Sign));
+        let objection = stage.signer_note.iter().filter(|note| note.verdict != Some(Opinion::Sign));
         let unmet = self.unmet(stage).into_iter().map(|unmet| unmet.to_string());
         unmet.chain(objection.map(Note::to_string)).collect()
     }

@@ -1,9 +1,9 @@
 //! One execution of a run: what was asked for, and how it ended.
 
 use serde::{Deserialize, Serialize};
+use trycore_base::period::Period;
 
 use super::budget::Usd;
-use crate::period::Period;
 
 pub const DEFAULT_PARALLEL: u8 = 2;
 pub const MAX_PARALLEL: u8 = 32;

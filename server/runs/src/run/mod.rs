@@ -64,7 +64,7 @@ pub struct Run {
     pub stages: Vec<Stage>,
     /// In the order of merging: by wave, then as planned.
     pub tasks: Vec<Arc<Task>>,
-    pub turns: Vec<Arc<Turn>>,
+    pub turns: Vec<Arc<TurnRecord>>,
     pub questions: Vec<Arc<Question>>,
     /// The commit on which building began, once `test` has passed there.
     pub base: Option<String>,
@@ -116,7 +116,7 @@ pub enum Job {
 }
 
 #[derive(Clone, Debug)]
-pub struct Turn {
+pub struct TurnRecord {
     pub job: Job,
     /// Of its stage.
     pub attempt: u32,
@@ -125,6 +125,9 @@ pub struct Turn {
     pub started_at: Timestamp,
     pub ended_at: Option<Timestamp>,
 }
+
+#[deprecated = "it is called `TurnRecord`"]
+pub type Turn = TurnRecord;
 
 /// A turn that is ready for a person's own session.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
+use trycore_base::paths::Paths;
 
 use crate::error::Error;
-use crate::paths::Paths;
 use crate::text;
 use crate::topology::Team;
 

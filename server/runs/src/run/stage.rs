@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
+use trycore_base::paths::Paths;
 
 use super::gate::{Note, Signature};
 use super::plan::PlannedTask;
-use crate::paths::Paths;
 
 #[derive(
     Clone,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::event::ENGINE;
-use super::gate::{Authority, Condition, Signature, Verdict};
+use super::gate::{Authority, Condition, Opinion, Signature};
 use super::launch::DEFAULT_PARALLEL;
 use super::{Block, Handover, Policy, Run, Stage, StageName, StageState, Task, TaskState};
 
@@ -131,7 +131,7 @@ fn gate(run: &Run, stage: &Stage) -> Step {
         (Policy::Auto, _) => Some((ENGINE, Authority::Auto)),
         // The signer reads before the questions go out, since it may recommend answers.
         (Policy::Agent, None) if only_questions => return Step::Sign(stage.name),
-        (Policy::Agent, Some(note)) if note.verdict == Some(Verdict::Sign) => {
+        (Policy::Agent, Some(note)) if note.verdict == Some(Opinion::Sign) => {
             Some((note.signer.as_str(), Authority::Agent))
         }
         _ => None,

@@ -5,9 +5,9 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::Display;
+use trycore_base::process::End;
 
 use super::plan::PlannedTask;
-use crate::command::End;
 use crate::config::CONFIG_FILE;
 use crate::text;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Autonomy, Domain, KeySource, Member, Profile, Team, Topology, provider_of};
+use super::{Autonomy, Domain, KeySource, Member, Persona, Profile, Team, Topology, provider_of};
 use crate::error::{Error, Result, usage};
 use crate::ports::Provider;
 use crate::text::check_name;
@@ -37,7 +37,7 @@ pub enum Edit {
     CreateAgent {
         provider: String,
         name: String,
-        agent: Agent,
+        agent: Persona,
     },
     ChangeAgent {
         agent: String,
@@ -175,7 +175,7 @@ impl Topology {
 
     fn remove_profile(&mut self, provider: &str, name: &str) -> Result<()> {
         self.profile(provider, name)?;
-        let uses_it = |(reference, agent): &(&String, &Agent)| {
+        let uses_it = |(reference, agent): &(&String, &Persona)| {
             provider_of(reference) == provider && agent.profile.as_deref() == Some(name)
         };
         if let Some((agent, _)) = self.agents.iter().find(uses_it) {
@@ -274,8 +274,8 @@ impl Profile {
     }
 }
 
-impl Agent {
-    fn changed(mut self, change: AgentChange) -> Agent {
+impl Persona {
+    fn changed(mut self, change: AgentChange) -> Persona {
         match change {
             AgentChange::Role(role) => self.role = role,
             AgentChange::Model(model) => self.model = model,

@@ -8,14 +8,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
+use trycore_base::paths::Paths;
+use trycore_base::process::Argv;
 
+use crate::error::{Error, Result};
 pub use edit::{AgentChange, Edit, TeamChange};
 pub use figures::{AllFigures, Figures};
 pub use resolve::{Access, Roster, Seat};
-
-use crate::argv::Argv;
-use crate::error::{Error, Result};
-use crate::paths::Paths;
 
 /// The name of the agent that each workspace has without being told.
 const IMPLICIT: &str = "default";
@@ -28,7 +27,7 @@ pub struct Topology {
     /// By `PROVIDER/NAME`.
     pub profiles: BTreeMap<String, Profile>,
     /// By `PROVIDER/NAME`.
-    pub agents: BTreeMap<String, Agent>,
+    pub agents: BTreeMap<String, Persona>,
     pub teams: BTreeMap<String, Team>,
 }
 
@@ -75,7 +74,7 @@ impl std::fmt::Display for KeySource {
 /// A role on a profile.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Agent {
+pub struct Persona {
     pub profile: Option<String>,
     pub role: Option<String>,
     pub model: Option<String>,
@@ -161,7 +160,7 @@ impl Topology {
         self.teams.get(name).ok_or_else(|| Error::unknown("team", name, self.teams.keys()))
     }
 
-    pub fn agent(&self, reference: &str) -> Result<&Agent> {
+    pub fn agent(&self, reference: &str) -> Result<&Persona> {
         let unknown = || Error::unknown("agent", reference, self.agents.keys());
         self.agents.get(reference).ok_or_else(unknown)
     }
@@ -246,3 +245,6 @@ impl Domain {
         [self.lead.as_str()].into_iter().chain(members.filter(|agent| *agent != self.lead))
     }
 }
+
+#[deprecated = "it is called `Persona`"]
+pub type Agent = Persona;

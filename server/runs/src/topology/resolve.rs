@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use trycore_agents::{Environment, Secret};
+use trycore_agents::Secret;
+use trycore_base::period::Period;
+use trycore_base::process::{Command, Environment};
 
-use super::{Agent, Autonomy, IMPLICIT, KeySource, Profile, Team, Topology, provider_of};
-use crate::command::Command;
+use super::{Autonomy, IMPLICIT, KeySource, Persona, Profile, Team, Topology, provider_of};
 use crate::error::{Result, refused};
-use crate::period::Period;
 use crate::ports::Provider;
 
 const KEY_COMMAND_TIMEOUT: Period = Period::minutes(1);
@@ -24,7 +24,7 @@ pub struct Roster {
 #[derive(Clone, Debug)]
 pub struct Seat {
     pub reference: String,
-    pub agent: Agent,
+    pub agent: Persona,
     /// With the agent's model in place of its own, if the agent has one.
     pub profile: Profile,
 }
@@ -35,7 +35,7 @@ impl Roster {
         let provider = provider_of(reference);
         let agent = match self.topology.agent(reference) {
             Ok(agent) => agent.clone(),
-            Err(_) if reference == format!("{provider}/{IMPLICIT}") => Agent::default(),
+            Err(_) if reference == format!("{provider}/{IMPLICIT}") => Persona::default(),
             Err(unknown) => return Err(unknown.to_string()),
         };
         if agent.disabled {

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
 use serde_json::Value;
+use trycore_base::loose;
 use trycore_hub::model::log::{LoggedEvent, Origin};
 
 use super::wire::Packet;
 use crate::link::Response;
-use crate::loose;
 use crate::outbox::Row;
 
 /// How often each thing happened, to show that the seeds reach it.

@@ -7,11 +7,11 @@ use futures_util::future::LocalBoxFuture;
 use jiff::Timestamp;
 use tempfile::TempDir;
 use tokio::sync::oneshot;
+use trycore_base::layout::Layout;
 use trycore_proto::repo::Worktree;
 
 use super::wire::{Answer, Packet, Wire};
 use crate::agent::{Agent, Services, records_folder};
-use crate::layout::Layout;
 use crate::settings::Mode;
 use crate::setup::{EMBEDDED, Setup};
 use crate::store::Store;
@@ -33,7 +33,7 @@ impl Clock {
         self.0.fetch_add(seconds, Ordering::Relaxed);
     }
 
-    pub fn reader(&self) -> crate::clock::Clock {
+    pub fn reader(&self) -> trycore_base::clock::Clock {
         let clock = self.clone();
         Arc::new(move || clock.now())
     }

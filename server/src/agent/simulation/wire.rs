@@ -8,11 +8,11 @@ use axum::http::{self, header};
 use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, oneshot};
 use tower::ServiceExt;
+use trycore_base::error::{Error, Result};
+use trycore_base::http::Transport;
 use trycore_hub::Hub;
 
 use crate::credentials::{Credentials, Token};
-use crate::error::{Error, Result};
-use crate::http::Route;
 use crate::link::{Network, Request, Response};
 use crate::outbox::Setback;
 
@@ -49,7 +49,7 @@ impl Network for Wire {
         })
     }
 
-    fn reroute(&self, _: Route) {}
+    fn reroute(&self, _: Transport) {}
 }
 
 impl Packet {

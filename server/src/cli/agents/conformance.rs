@@ -5,12 +5,13 @@ use std::process::ExitCode;
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use jiff::Timestamp;
 use trycore_agents::conformance::{self, Record, Report};
-use trycore_agents::{Agent, Environment, Usage};
+use trycore_agents::{Cli, Usage};
+use trycore_base::error::{Error, Result};
+use trycore_base::process::Environment;
 
 use super::records::{self, Mark};
 use super::{INTERRUPTED, find};
 use crate::cli::output;
-use crate::error::{Error, Result};
 
 const CONSENT_VARIABLE: &str = "TRYCORE_CONFORMANCE_REAL";
 
@@ -70,7 +71,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
 
 async fn test(args: RunArgs) -> Result<()> {
     let (catalogue, environment) = (super::catalogue()?, Environment::of_this_process());
-    let agents: Vec<&Agent> = match &args.agent {
+    let agents: Vec<&Cli> = match &args.agent {
         Some(id) => vec![find(&catalogue, id)?],
         None => catalogue.installed(&environment).collect(),
     };
@@ -102,7 +103,7 @@ async fn test(args: RunArgs) -> Result<()> {
     Ok(())
 }
 
-fn price_of(agents: &[&Agent]) -> Error {
+fn price_of(agents: &[&Cli]) -> Error {
     let ids = agents.iter().map(|agent| agent.id.as_str()).collect::<Vec<_>>().join(", ");
     let ids = if ids.is_empty() { "none is installed" } else { &ids };
     Error::new(format!(

@@ -6,11 +6,12 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde::Serialize;
 use trycore_agents::conformance::Record;
-use trycore_agents::{Agent, Catalogue, Environment};
+use trycore_agents::{Catalogue, Cli};
+use trycore_base::error::{Error, Result};
+use trycore_base::process::Environment;
 
 use super::records::{self, Mark};
 use crate::cli::output;
-use crate::error::{Error, Result};
 
 const MAX_ID_CHARS: usize = 40;
 
@@ -89,12 +90,7 @@ async fn list(json: bool) -> Result<()> {
 }
 
 impl Entry {
-    async fn of(
-        agent: &Agent,
-        environment: &Environment,
-        runs: &[Record],
-        marks: &[Mark],
-    ) -> Entry {
+    async fn of(agent: &Cli, environment: &Environment, runs: &[Record], marks: &[Mark]) -> Entry {
         let path = agent.locate(environment);
         let latest = runs.iter().rfind(|run| run.agent_id == agent.id);
         Entry {
@@ -143,7 +139,7 @@ fn add(id: String, mut argv: Vec<String>) -> Result<String> {
         return Err(Error::new(format!("{id} is built in")).hint("Choose another id."));
     }
     let program = &mut argv[0];
-    let found = Environment::of_this_process().find_program(program, &current_folder()?);
+    let found = Environment::of_this_process().find_program(&program, &current_folder()?);
     let found = found.ok_or_else(|| {
         Error::new(format!("there is no program {program:?}")).hint("Install it, or give its path.")
     })?;

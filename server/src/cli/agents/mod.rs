@@ -8,9 +8,9 @@ mod session;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use trycore_agents::{Agent, Catalogue, Opened, scope};
-
-use crate::error::{Error, Result};
+use trycore_agents::{Catalogue, Cli, Opened};
+use trycore_base::error::{Error, Result};
+use trycore_base::process::scope;
 
 pub use records::catalogue;
 
@@ -47,9 +47,9 @@ pub async fn run(command: Command) -> Result<ExitCode> {
 }
 
 /// The agent with this id, or an error that names the nearest.
-fn find<'a>(catalogue: &'a Catalogue, id: &str) -> Result<&'a Agent> {
+fn find<'a>(catalogue: &'a Catalogue, id: &str) -> Result<&'a Cli> {
     catalogue.get(id).ok_or_else(|| {
-        let likeness = |agent: &Agent| strsim::jaro_winkler(&agent.id, &id.to_lowercase());
+        let likeness = |agent: &Cli| strsim::jaro_winkler(&agent.id, &id.to_lowercase());
         let nearest = catalogue.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
         let guess = nearest.filter(|agent| likeness(agent) > 0.7);
         let guess = guess.map(|agent| format!("Did you mean {}? ", agent.id)).unwrap_or_default();

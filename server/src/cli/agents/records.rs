@@ -9,11 +9,11 @@ use directories::ProjectDirs;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use trycore_agents::{Agent, Catalogue};
+use trycore_agents::{Catalogue, Cli};
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind};
 
 use crate::cli::output;
-use crate::error::{Error, Result};
-use crate::files::{self, Kind};
 
 const ADDED: &str = "agents.json";
 pub const RESULTS: &str = "conformance/results.jsonl";
@@ -40,7 +40,7 @@ pub fn catalogue() -> Result<Catalogue> {
         let Some((program, args)) = argv.split_first() else {
             return Err(files::unparsable(&path(ADDED)?, format!("{id:?} has no command")));
         };
-        catalogue.add(Agent::acp(&id, program, args));
+        catalogue.add(Cli::acp(&id, program, args));
     }
     Ok(catalogue)
 }

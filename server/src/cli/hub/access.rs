@@ -1,6 +1,7 @@
 //! `hub token …` and `hub audit`.
 
 use reqwest::Method;
+use trycore_base::error::Result;
 use trycore_hub::model::access::TokenInfo;
 use trycore_hub::model::log::AuditEntry;
 use trycore_hub::requests::NewToken;
@@ -8,7 +9,6 @@ use trycore_hub::views::MintedToken;
 
 use super::{Admin, cell, time};
 use crate::cli::output;
-use crate::error::Result;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

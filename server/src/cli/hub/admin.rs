@@ -6,11 +6,11 @@ use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use trycore_base::error::{Error, Result};
+use trycore_base::{http, text};
 use trycore_hub::DEFAULT_PROJECT;
 
 use crate::cli::{daemon, output};
-use crate::error::{Error, Result};
-use crate::{http, text};
 
 pub const TOKEN_VARIABLE: &str = "TRYCORE_ADMIN_TOKEN";
 /// Long enough to import a large graph.

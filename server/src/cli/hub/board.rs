@@ -1,5 +1,7 @@
 //! `hub board` and `hub events`.
 
+use trycore_base::error::Result;
+use trycore_base::text;
 use trycore_hub::model::epic::Status;
 use trycore_hub::model::log::{LoggedEvent, Origin};
 use trycore_hub::requests::EventQuery;
@@ -7,8 +9,6 @@ use trycore_hub::views::{Board, Card, EventPage};
 
 use super::{Admin, cell, list, time};
 use crate::cli::output;
-use crate::error::Result;
-use crate::text;
 
 pub async fn show(admin: &Admin) -> Result<()> {
     let board: Board = admin.get(&["board"]).send().await?;

@@ -4,14 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use reqwest::Method;
+use trycore_base::error::{Error, Result};
+use trycore_base::{files, text};
 use trycore_hub::model::context::{BLOCK_PREFIX, FOLDERS, File, Manifest};
 use trycore_hub::requests::Publication;
 use trycore_hub::views::{DriftReport, Published};
 
 use super::{Admin, cell, list, time};
 use crate::cli::output;
-use crate::error::{Error, Result};
-use crate::{files, text};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -84,7 +84,7 @@ fn short(hash: &str) -> String {
 fn describe_publication(Published { manifest, changed, removed }: &Published) {
     changed.iter().for_each(|path| output::print(format!("published {path}")));
     removed.iter().for_each(|path| output::print(format!("removed   {path}")));
-    let (version, files) = (manifest.version, text::count(manifest.files.len() as u64, "file"));
+    let (version, files) = (manifest.version, text::count(manifest.files.len(), "file"));
     let state = if changed.is_empty() && removed.is_empty() { "still" } else { "now" };
     output::print(format!("The context is {state} version {version}, with {files}."));
 }

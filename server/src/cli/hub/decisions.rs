@@ -1,6 +1,8 @@
 //! `hub inbox`, `hub resolve`, `hub proposal …` and `hub release …`.
 
 use serde_json::json;
+use trycore_base::error::Result;
+use trycore_base::{files, text};
 use trycore_hub::model::proposal::{self, ProposalStatus, Subject};
 use trycore_hub::model::release;
 use trycore_hub::model::slice::{Decision, Resolution};
@@ -8,8 +10,6 @@ use trycore_hub::views::{Card, Inbox};
 
 use super::{Admin, cell, list, time};
 use crate::cli::output;
-use crate::error::Result;
-use crate::{files, text};
 
 pub async fn inbox(admin: &Admin) -> Result<()> {
     admin.report(&admin.get(&["inbox"]).send().await?, |Inbox { escalations, proposals }| {
@@ -216,7 +216,7 @@ impl Release {
                 admin.report(&release, |release| {
                     output::print(format!(
                         "Closed {line}, releasing {}.",
-                        text::count(release.epics.len() as u64, "epic")
+                        text::count(release.epics.len(), "epic")
                     ));
                 })
             }

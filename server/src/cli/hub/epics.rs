@@ -6,14 +6,14 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reqwest::Method;
 use serde::Deserialize;
 use strum::VariantArray;
+use trycore_base::error::{Error, Result};
+use trycore_base::{files, text};
 use trycore_hub::model::epic::{Bundle, Draft, Layer, Status, StoryDraft};
 use trycore_hub::views::{Card, Delta};
 use trycore_proto::slice::Gate;
 
 use super::{Admin, board, list};
 use crate::cli::output;
-use crate::error::{Error, Result};
-use crate::{files, text};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -170,8 +170,7 @@ impl Import {
         let delta: Delta = admin.post(&["import"]).body(&bundle).send().await?;
         admin.report(&delta, |delta| {
             let (added, changed) = (delta.epics_added.len(), delta.epics_changed.len());
-            let (epics, same) =
-                (text::count(added as u64, "epic"), bundle.epics.len() - added - changed);
+            let (epics, same) = (text::count(added, "epic"), bundle.epics.len() - added - changed);
             output::print(format!("Added {epics}; {changed} changed, {same} unchanged."));
         })
     }

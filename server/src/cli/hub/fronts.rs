@@ -2,12 +2,12 @@
 
 use reqwest::Method;
 use serde_json::json;
+use trycore_base::error::Result;
 use trycore_hub::model::front::{Front, FrontStatus};
 use trycore_hub::requests::FrontPlan;
 
 use super::{Admin, cell};
 use crate::cli::output;
-use crate::error::Result;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

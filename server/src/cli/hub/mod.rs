@@ -14,8 +14,9 @@ mod transfer;
 
 use std::process::ExitCode;
 
+use trycore_base::error::Result;
+
 use self::admin::{Admin, Target};
-use crate::error::Result;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

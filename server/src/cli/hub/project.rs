@@ -2,13 +2,13 @@
 
 use reqwest::Method;
 use serde_json::{Value, json};
+use trycore_base::error::{Error, Result};
 use trycore_hub::model::project::{self, Project};
 use trycore_hub::requests::Settings;
 use trycore_hub::views;
 
 use super::{Admin, cell, list};
 use crate::cli::output;
-use crate::error::{Error, Result};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -13,13 +13,13 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
+use trycore_base::error::{Error, Result};
+use trycore_base::{http, platform};
 use trycore_hub::{Hub, Options, Person};
 
 use super::admin::{TOKEN_VARIABLE, token_from_env};
 use super::tls;
 use crate::cli::output;
-use crate::error::{Error, Result};
-use crate::{http, platform};
 
 /// How long a client has for its handshake or its headers, and a request to finish at shutdown.
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -9,9 +9,8 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
-
-use crate::error::{Error, Result};
-use crate::files;
+use trycore_base::error::{Error, Result};
+use trycore_base::files;
 
 pub fn acceptor(certificate_file: &Path, key_file: &Path) -> Result<TlsAcceptor> {
     let not_a = |what: &str, path: &Path, cause: &dyn Display| {

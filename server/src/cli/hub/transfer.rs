@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::json;
+use trycore_base::error::{Error, Result};
+use trycore_base::text;
 use trycore_hub::views::Restored;
 
 use super::Admin;
 use super::admin::unreachable;
 use crate::cli::output;
-use crate::error::{Error, Result};
-use crate::text;
 
 const PATIENCE: Duration = Duration::from_secs(3600);
 

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use serde::Serialize;
+use trycore_base::layout;
 
 use super::listing::{self, Line};
-use crate::init::{Agent, Plan, Scope};
-use crate::layout;
+use crate::init::{HookedCli, Plan, Scope};
 use crate::settings::Mode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -59,7 +59,7 @@ pub fn summary(root: &Path, plan: &Plan, lines: &[Line], dry_run: bool) -> Strin
 
 pub fn guidance(
     plan: &Plan,
-    agents: &[Agent],
+    agents: &[HookedCli],
     lines: &[Line],
     kind: Option<ProjectKind>,
     next: &[String],
@@ -69,8 +69,8 @@ pub fn guidance(
         (kind == Some(ProjectKind::Brownfield), BROWNFIELD),
         (kind == Some(ProjectKind::Greenfield), GREENFIELD),
         (plan.has_harness && plan.scope == Scope::Clone, HARNESS),
-        (agents.contains(&Agent::Codex), CODEX),
-        (agents.contains(&Agent::Gemini), GEMINI),
+        (agents.contains(&HookedCli::Codex), CODEX),
+        (agents.contains(&HookedCli::Gemini), GEMINI),
     ];
     let paragraphs = paragraphs.into_iter().filter(|(applies, _)| *applies);
     let paragraphs: String = paragraphs.map(|(_, text)| format!("\n{text}\n")).collect();
@@ -80,7 +80,7 @@ pub fn guidance(
 /// Commands, in the order to type them.
 pub fn next_steps(
     plan: &Plan,
-    agents: &[Agent],
+    agents: &[HookedCli],
     lines: &[Line],
     kind: Option<ProjectKind>,
 ) -> Vec<String> {
@@ -100,7 +100,7 @@ pub fn next_steps(
         (None, _) if plan.setup.is_embedded() => "trycore hub board",
         (None, _) => "trycore doctor",
     }));
-    let agent = agents.first().unwrap_or(&Agent::Claude).program();
+    let agent = agents.first().unwrap_or(&HookedCli::Claude).program();
     steps.push(match plan.setup.mode {
         Mode::Runtime => format!(r#"{agent} "Claim the next slice and build it""#),
         Mode::Legacy | Mode::Dual => agent.to_owned(),

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use clap_complete::env::{Bash, EnvCompleter, Fish, Zsh};
+use trycore_base::error::{Error, Result};
+use trycore_base::files::{self, Kind};
 
 use crate::cli::Cli;
-use crate::error::{Error, Result};
-use crate::files::{self, Kind};
 use crate::init::{SHIM, plugin};
 
 #[derive(Debug, clap::Args)]

@@ -5,18 +5,18 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use trycore_base::error::{Error, Result};
+use trycore_base::layout::Layout;
+use trycore_base::{files, http};
 
 use super::advice::{self, ProjectKind};
 use super::listing;
 use crate::cli::daemon::{self, Client};
 use crate::cli::output;
 use crate::credentials::Token;
-use crate::error::{Error, Result};
-use crate::init::{self, Agent, Plan, Request, SHIM, Scope};
-use crate::layout::Layout;
+use crate::init::{self, HookedCli, Plan, Request, SHIM, Scope};
 use crate::service::Service;
 use crate::settings::Mode;
-use crate::{files, http};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -31,7 +31,7 @@ pub struct Args {
     mode: Option<Mode>,
     /// The agent CLI to install hooks and skills for; may be repeated
     #[arg(long = "agent", value_name = "CLI", default_value = "claude", value_delimiter = ',')]
-    agents: Vec<Agent>,
+    agents: Vec<HookedCli>,
     /// Set up this clone alone, with nothing to commit and hooks that need no PATH
     #[arg(long)]
     local: bool,

@@ -4,9 +4,9 @@ use std::path::{MAIN_SEPARATOR, Path};
 
 use serde::Serialize;
 use similar::TextDiff;
+use trycore_base::text;
 
 use crate::init::{Change, Changes};
-use crate::text;
 
 #[derive(Serialize)]
 pub struct Line {
@@ -47,7 +47,7 @@ pub fn render(lines: &[Line]) -> String {
     for run in lines.chunk_by(alike) {
         match (run, folder(&run[0])) {
             ([first, _, _, _, ..], Some(folder)) => {
-                let files = text::count(run.len() as u64, "file");
+                let files = text::count(run.len(), "file");
                 rows.push((first, format!("{}/ ({files})", folder.display())));
             }
             _ => rows.extend(run.iter().map(|line| (line, line.path.clone()))),

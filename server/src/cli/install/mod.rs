@@ -11,11 +11,11 @@ use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use trycore_base::error::Result;
 use trycore_proto::call::Route;
 use trycore_proto::local::{HookEvent, Reply};
 
 use super::relay;
-use crate::error::Result;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -1,9 +1,9 @@
 //! `trycore service`.
 
 use serde_json::json;
+use trycore_base::error::Result;
 
 use crate::cli::{daemon, output};
-use crate::error::Result;
 use crate::service::{Manager, Service};
 
 #[derive(Debug, clap::Subcommand)]

@@ -1,16 +1,16 @@
 //! `trycore uninstall`.
 
 use serde_json::json;
+use trycore_base::error::Result;
+use trycore_base::layout::{self, Layout};
+use trycore_base::text;
 
 use super::listing;
 use crate::cli::daemon::{self, Client};
 use crate::cli::output;
-use crate::error::Result;
 use crate::init::{self, Removal};
-use crate::layout::{self, Layout};
 use crate::service::Service;
 use crate::setup::Setup;
-use crate::text;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -54,7 +54,7 @@ pub async fn run(args: Args) -> Result<()> {
         return Ok(());
     }
     if handed_back > 0 {
-        let events = text::count(handed_back as u64, "undelivered event");
+        let events = text::count(handed_back, "undelivered event");
         notes.push(format!("Handed {events} back to {}.", layout::OLD_OUTBOX));
     }
     notes.push(heading);

@@ -1,17 +1,17 @@
 //! `agent`.
 
 use serde::Serialize;
-use trycore_agents::Environment;
+use trycore_base::process::Environment;
+use trycore_base::text::labelled;
 use trycore_runs::Result;
 use trycore_runs::topology::{
-    Agent, AgentChange, AllFigures, Autonomy, Edit, Figures, Roster, provider_of,
+    AgentChange, AllFigures, Autonomy, Edit, Figures, Persona, Roster, provider_of,
 };
 
 use super::args::{self, unless_clear};
 use super::remote::Remote;
 use super::{complete, show, workspace};
 use crate::cli::output;
-use crate::text::labelled;
 
 #[derive(Debug, clap::Args)]
 pub struct WhichAgent {
@@ -99,7 +99,7 @@ pub enum Command {
 pub struct AgentView<'a> {
     pub id: &'a str,
     #[serde(flatten)]
-    agent: Agent,
+    agent: Persona,
     /// Why it cannot be launched from here.
     blocker: Option<String>,
     figures: Figures,
@@ -175,7 +175,7 @@ impl Command {
                 role,
                 model,
             } => {
-                let agent = Agent { profile, role, model, ..Agent::default() };
+                let agent = Persona { profile, role, model, ..Persona::default() };
                 let done = format!("Agent {provider}/{name} is created.");
                 return remote.edit(Edit::CreateAgent { provider, name, agent }, done).await;
             }

@@ -4,6 +4,7 @@ use std::pin::pin;
 
 use futures_util::FutureExt;
 use serde_json::json;
+use trycore_base::platform;
 use trycore_runs::run::budget::Usd;
 use trycore_runs::run::event::{Entry, Event};
 use trycore_runs::run::launch::{
@@ -18,7 +19,6 @@ use super::progress::Screen;
 use super::remote::{Remote, fold};
 use super::show;
 use crate::cli::output;
-use crate::platform;
 use crate::runs::api::Order;
 
 /// How often in a row the daemon may go away without the run having moved on.

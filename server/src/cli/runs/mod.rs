@@ -91,7 +91,7 @@ pub enum RunCommand {
     Mend(decide::Mend),
 }
 
-pub async fn run(command: Command) -> crate::error::Result<ExitCode> {
+pub async fn run(command: Command) -> trycore_base::error::Result<ExitCode> {
     Ok(ExitCode::from(dispatch(command).await.unwrap_or_else(|error| {
         output::warn(&error);
         error.exit_code()

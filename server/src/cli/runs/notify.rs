@@ -1,14 +1,14 @@
 //! `notify test`.
 
 use serde_json::json;
-use trycore_agents::Environment;
+use trycore_base::layout::Layout;
+use trycore_base::process::Environment;
 use trycore_runs::notice::Notice;
 use trycore_runs::run::event::Event;
 use trycore_runs::{CONFIG_FILE, Config, Error, Result};
 
 use crate::cli::daemon::current_worktree;
 use crate::cli::output;
-use crate::layout::Layout;
 use crate::runs::settings;
 
 #[derive(Debug, clap::Subcommand)]

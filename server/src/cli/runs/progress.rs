@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use jiff::Timestamp;
+use trycore_base::text;
 use trycore_runs::Activity;
 use trycore_runs::run::Run;
 use trycore_runs::run::budget::dollars;
 use trycore_runs::run::event::{Entry, Event};
 use trycore_runs::run::launch::{Ending, Exit, Launch};
-
-use crate::text;
 
 const TICK: Duration = Duration::from_millis(200);
 

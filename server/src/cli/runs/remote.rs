@@ -1,9 +1,13 @@
 //! The engine, as a command reaches it through the daemon.
 
+use std::path::Path;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
-use trycore_agents::Environment;
+use trycore_base::git::Git;
+use trycore_base::layout::Layout;
+use trycore_base::process::Environment;
 use trycore_proto::repo::Worktree;
 use trycore_runs::run::Run;
 use trycore_runs::run::event::Entry;
@@ -13,7 +17,6 @@ use trycore_runs::{Act, Config, Error, Progress, Result};
 
 use crate::cli::daemon::{Client, set_up_worktree};
 use crate::cli::output;
-use crate::layout::Layout;
 use crate::runs::api::{Asking, Cursor, Decision};
 use crate::runs::settings;
 
@@ -121,7 +124,6 @@ pub fn fold(log: &[Entry]) -> Result<Run> {
 
 /// The name under which git would record this person's commits.
 pub async fn person() -> String {
-    let asked = tokio::process::Command::new("git").args(["config", "user.name"]).output().await;
-    let name = asked.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned());
+    let name = Git::here(Path::new(".")).text(&["config", "user.name"]).await;
     name.ok().filter(|name| !name.is_empty()).unwrap_or_else(|| "a person".to_owned())
 }

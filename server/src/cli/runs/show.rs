@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 
 use serde::Serialize;
 use serde_json::json;
+use trycore_base::text::{self, labelled};
 use trycore_runs::run::budget::{Scope, dollars};
 use trycore_runs::run::event::{Entry, Message};
 use trycore_runs::run::report::{DomainReport, headline};
@@ -15,7 +16,6 @@ use super::args::{self, Which, WhichTask};
 use super::remote::Remote;
 use super::{complete, progress};
 use crate::cli::output;
-use crate::text::{self, labelled};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
+use trycore_base::{files, text};
 use trycore_runs::topology::{
     Domain, Edit, Figures, Member, Team, TeamChange, Topology, provider_of,
 };
@@ -12,7 +13,6 @@ use super::agent::{self, AgentView};
 use super::remote::Remote;
 use super::{complete, show};
 use crate::cli::output;
-use crate::{files, text};
 
 #[derive(Debug, clap::Args)]
 pub struct Named {
@@ -179,7 +179,7 @@ async fn import(remote: &Remote, file: &std::path::Path, replace: bool) -> Resul
     let topology: Topology = serde_json::from_str(&files::read_text(file)?).map_err(|error| {
         Error::Usage(format!("{} is not what `team export` prints: {error}", file.display()))
     })?;
-    let count = |number: usize, noun| text::count(number as u64, noun);
+    let count = |number: usize, noun| text::count(number, noun);
     let done = format!(
         "Imported {}, {} and {}.",
         count(topology.teams.len(), "team"),

@@ -1,6 +1,7 @@
 //! `workspace` and `profile`.
 
 use serde::Serialize;
+use trycore_base::text::labelled;
 use trycore_runs::ports::Provider;
 use trycore_runs::topology::{AllFigures, Edit, Figures, KeySource, Profile, Roster, provider_of};
 use trycore_runs::{Argv, Error, Result};
@@ -8,7 +9,6 @@ use trycore_runs::{Argv, Error, Result};
 use super::complete;
 use super::remote::Remote;
 use crate::cli::output;
-use crate::text::labelled;
 
 #[derive(Debug, clap::Args)]
 pub struct Named {

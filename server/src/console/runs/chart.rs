@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use maud::{Markup, html};
 use trycore_hub::console::parts::{self, Tone};
 use trycore_runs::run::budget::{Scope, dollars};
-use trycore_runs::run::{Job, Run, Stage, StageName, StageState, Turn};
+use trycore_runs::run::{Job, Run, Stage, StageName, StageState, TurnRecord};
 
 use super::{task_badge, task_tone};
 
@@ -43,7 +43,7 @@ impl Axis {
 pub fn timeline(run: &Run, now: Timestamp) -> Markup {
     // A turn that a dead daemon left open has no known length.
     let launched = run.launch.is_some() || run.handover.is_some();
-    let span = |turn: &Turn| {
+    let span = |turn: &TurnRecord| {
         let open_end = if launched { now } else { turn.started_at };
         (turn.started_at, turn.ended_at.unwrap_or(open_end).max(turn.started_at))
     };

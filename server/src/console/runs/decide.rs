@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use serde::Deserialize;
 use trycore_hub::console::access::Posted;
-use trycore_hub::console::inbox::Verdict;
+use trycore_hub::console::inbox::Review;
 use trycore_hub::console::{Answer, Refusal, Visit};
 use trycore_runs::Act;
 use trycore_runs::run::Run;
@@ -60,7 +60,7 @@ pub async fn answer(
 pub struct Judging {
     run: String,
     edition: String,
-    verdict: Verdict,
+    verdict: Review,
     note: String,
     #[serde(default)]
     go_on: bool,
@@ -75,9 +75,9 @@ pub async fn gate(
     let name = seen.ok_or_else(Refusal::overtaken)?.name;
     let (stage, note) = (Some(name), Some(note).filter(|note| !note.trim().is_empty()));
     let (act, done) = match (verdict, note) {
-        (Verdict::Approve, note) => (Act::Approve { stage, as_agent: false, note }, "approved"),
-        (Verdict::Reject, Some(note)) => (Act::Reject { stage, note, domain: None }, "rejected"),
-        (Verdict::Reject, None) => {
+        (Review::Approve, note) => (Act::Approve { stage, as_agent: false, note }, "approved"),
+        (Review::Reject, Some(note)) => (Act::Reject { stage, note, domain: None }, "rejected"),
+        (Review::Reject, None) => {
             return Err(Refusal::invalid("To reject, say in the note what to change."));
         }
     };

@@ -2,16 +2,13 @@
 
 use std::collections::VecDeque;
 use std::path::Path;
-use std::process::Stdio;
 
 use maud::{Markup, html};
 use parking_lot::Mutex;
-use tokio::io::AsyncReadExt;
-use tokio::process::Command;
+use trycore_base::git::Git;
+use trycore_base::text;
 use trycore_hub::console::parts;
 use trycore_runs::run::Run;
-
-use crate::text;
 
 const MAX_BYTES: usize = 512 << 10;
 /// In a longer diff, each file starts folded.
@@ -52,19 +49,15 @@ impl Diffs {
 
 /// Its first [`MAX_BYTES`]. `diff-tree` heeds none of a person's settings for colours or tools.
 async fn patch(root: &Path, base: &str, head: &str) -> Option<Vec<u8>> {
-    let mut git = Command::new("git");
-    git.args(["-c", "core.quotePath=false", "diff-tree", "-p", "-M", base, head]).current_dir(root);
-    git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
-    let (mut git, mut patch) = (git.spawn().ok()?, Vec::new());
-    git.stdout.take()?.take(MAX_BYTES as u64).read_to_end(&mut patch).await.ok()?;
-    (patch.len() == MAX_BYTES || git.wait().await.ok()?.success()).then_some(patch)
+    let git = Git::here(root).with_setting("core.quotePath=false");
+    git.first_bytes(&["diff-tree", "-p", "-M", base, head], MAX_BYTES).await.ok()
 }
 
 fn files(patch: &str) -> Markup {
     let lines: Vec<&str> = patch.lines().collect();
     let files: Vec<_> = lines.chunk_by(|_, next| !next.starts_with("diff --git ")).collect();
     html! {
-        h3 { (text::count(files.len() as u64, "file")) " changed" }
+        h3 { (text::count(files.len(), "file")) " changed" }
         @for lines_of_one in files { (file(lines_of_one, lines.len() <= UNFOLDED_LINES)) }
     }
 }

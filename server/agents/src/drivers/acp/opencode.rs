@@ -1,11 +1,12 @@
 //! OpenCode's configuration. Left alone, it asks about nothing.
 
 use serde_json::{Value, json};
+use trycore_base::process::{Environment, Secret};
 use uuid::Uuid;
 
 use crate::drivers::{KEY_VARIABLE, Launch, owned};
 use crate::error::Fault;
-use crate::{Environment, ErrorClass, Secret, SessionSpec};
+use crate::{ErrorClass, SessionSpec};
 
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 /// The provider that we define for a profile's base URL.

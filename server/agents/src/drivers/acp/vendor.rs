@@ -1,11 +1,12 @@
 //! What ACP leaves to each CLI: how it is given a key, a base URL and a policy.
 
 use serde_json::Value;
+use trycore_base::process::Secret;
 
 use super::opencode;
 use crate::drivers::Launch;
 use crate::error::Fault;
-use crate::{Dialect, Secret, SessionSpec};
+use crate::{Dialect, SessionSpec};
 
 const GEMINI_KEY: &str = "GEMINI_API_KEY";
 const GEMINI_URL: &str = "GOOGLE_GEMINI_BASE_URL";

@@ -1,9 +1,10 @@
 //! Claude Code's flags and variables.
 
 use serde_json::json;
+use trycore_base::process::Secret;
 
+use crate::SessionSpec;
 use crate::drivers::Launch;
-use crate::{Secret, SessionSpec};
 
 /// An `ask` rule beats any `allow` rule in the person's or the repository's settings.
 const ALWAYS_ASKED: &[&str] = &[

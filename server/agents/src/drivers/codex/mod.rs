@@ -6,11 +6,12 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use trycore_base::process::Secret;
 
 use super::rpc::{Incoming, Peer, client_info};
 use super::{Driver, Effect, Effects, KEY_VARIABLE, Launch, absolute, owned, text};
 use crate::error::Fault;
-use crate::{Action, Decision, Opened, Request, Secret, SessionSpec, Stop, Update, Usage};
+use crate::{Action, Decision, Opened, Request, SessionSpec, Stop, Update, Usage};
 
 const OPENAI_URL: &str = "https://api.openai.com/v1";
 const ELICITATION: &str = "mcpServer/elicitation/request";

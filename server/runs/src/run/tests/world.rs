@@ -4,14 +4,15 @@ use jiff::Timestamp;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{from_value, json};
-use trycore_agents::{Environment, Usage};
+use trycore_agents::Usage;
+use trycore_base::process::Environment;
 
 use crate::config::Config;
 use crate::engine::{Act, Crew};
 use crate::ports::Provider;
 use crate::run::budget::Scope;
 use crate::run::event::{Entry, Event};
-use crate::run::gate::{Note, Verdict};
+use crate::run::gate::{Note, Opinion};
 use crate::run::launch::{Exit, Launch, Mode};
 use crate::run::plan::{self, PlannedTask};
 use crate::run::step::{self, Step};
@@ -248,7 +249,7 @@ impl World {
             Step::Conclude(Some(reason)) => Event::StageFailed { stage: StageName::Build, reason },
             Step::Conclude(None) => Event::StageProduced { stage: StageName::Build, product: None },
             Step::Sign(stage) => {
-                let verdict = (luck == Luck::Good).then_some(Verdict::Sign);
+                let verdict = (luck == Luck::Good).then_some(Opinion::Sign);
                 Event::GateReviewed {
                     stage,
                     note: Note { verdict, ..Note::missing(AGENT, "r".into()) },

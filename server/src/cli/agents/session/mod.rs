@@ -12,15 +12,16 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
-use trycore_agents::{Environment, Stop, Turn, Update};
+use trycore_agents::{Stop, Turn, Update};
+use trycore_base::error::{Error, Result};
+use trycore_base::process::Environment;
+use trycore_base::text;
 use uuid::Uuid;
 
 use self::screen::{Question, Screen};
 use super::{INTERRUPTED, find};
 use crate::cli::daemon::Client;
 use crate::cli::output;
-use crate::error::{Error, Result};
-use crate::text;
 use crate::turns::{Event, Input, Order};
 
 #[derive(Debug, clap::Args)]

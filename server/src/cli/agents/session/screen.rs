@@ -2,11 +2,11 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use trycore_agents::{Action, Agent, Authority, Change, Decision, Opened, Request, Update};
+use trycore_agents::{Action, Authority, Change, Cli, Decision, Opened, Request, Update};
+use trycore_base::text;
 
 use crate::cli::agents::payer;
 use crate::cli::output;
-use crate::text;
 
 const SHOWN_LINES: usize = 40;
 const MAX_HELD_UPDATES: usize = 256;
@@ -28,7 +28,7 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn new(agent: &Agent, json: bool) -> Screen {
+    pub fn new(agent: &Cli, json: bool) -> Screen {
         let answer: Box<dyn Write> =
             if json { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
         Screen { agent_name: agent.name.clone(), answer, is_mid_line: false, held: None }

@@ -7,7 +7,7 @@ use nix::unistd::Pid;
 use tokio::process::Command;
 
 pub use super::keeper::keep;
-use crate::scope::{KEEPER_VERB, Keeper, Pipes};
+use crate::process::scope::{KEEPER_VERB, Keeper, Pipes};
 
 pub fn variable_name(name: &str) -> String {
     name.to_owned()

@@ -1,5 +1,7 @@
 //! Text on its way to a terminal or a hub.
 
+use std::fmt::Display;
+
 use sha2::{Digest, Sha256};
 
 const CUT_MARKER: &str = " [cut at the hub's limit]";
@@ -45,10 +47,41 @@ pub fn excerpt(text: &str) -> String {
     printable(line.trim_end()) + more
 }
 
+/// `text` on one line of at most `limit` characters.
+pub fn line(text: &str, limit: usize) -> String {
+    let words = text.split_whitespace().flat_map(|word| [' '].into_iter().chain(word.chars()));
+    let mut kept = words.skip(1).filter(|c| !c.is_control());
+    let mut line: String = kept.by_ref().take(limit).collect();
+    if kept.next().is_some() {
+        line.pop();
+        line.push('…');
+    }
+    line
+}
+
+pub fn join(items: impl IntoIterator<Item: Display>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// The first few of `items`, and how many more there are.
+pub fn some_of(items: &[impl Display]) -> String {
+    const SHOWN: usize = 5;
+    match items.split_at_checked(SHOWN) {
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", join(first, ", "), rest.len()),
+        _ => join(items, ", "),
+    }
+}
+
+/// `text`, ending in exactly one full stop unless it is a question.
+pub fn sentence(text: &str) -> String {
+    let text = text.trim_end().trim_end_matches('.');
+    format!("{text}{}", if text.ends_with('?') { "" } else { "." })
+}
+
 /// "1 event", "2 events".
-pub fn count(number: impl Into<u64>, noun: &str) -> String {
-    let number = number.into();
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+pub fn count(number: impl Display, noun: &str) -> String {
+    let number = number.to_string();
+    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
 /// `label: value` lines, leaving out those without a value.
@@ -74,14 +107,6 @@ pub fn stable_id(seed: &str) -> String {
     uuid::Builder::from_random_bytes(std::array::from_fn(|at| digest[at])).into_uuid().to_string()
 }
 
-/// Whether dotted version `a` is later than `b`.
-pub fn is_newer(a: &str, b: &str) -> bool {
-    fn parts(version: &str) -> impl Iterator<Item = u64> {
-        version.split(['.', '-', '+']).take(3).map(|part| part.parse().unwrap_or(0))
-    }
-    parts(a).gt(parts(b))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -95,8 +120,8 @@ mod tests {
     }
 
     #[test]
-    fn versions_compare_by_number() {
-        assert!(is_newer("0.10.0", "0.9.9"));
-        assert!(!is_newer("0.1.0", "0.1.0"));
+    fn a_line_is_flat_and_bounded() {
+        assert_eq!(line(" a\n\tb \u{1b}c ", 10), "a b c");
+        assert_eq!(line("ñandúes", 4), "ñan…");
     }
 }

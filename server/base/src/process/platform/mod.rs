@@ -1,4 +1,4 @@
-//! Everything in this crate that differs between operating systems.
+//! What differs about starting and ending processes between operating systems.
 
 #[cfg(unix)]
 mod keeper;

@@ -12,25 +12,25 @@ use crate::{clock, files, platform};
 
 /// The part of an environment that decides how a hub is reached.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Route {
+pub struct Transport {
     https_proxy: Option<String>,
     http_proxy: Option<String>,
     no_proxy: Option<String>,
     cert_file: Option<String>,
 }
 
-impl Route {
-    pub fn of(env: &BTreeMap<String, String>) -> Route {
-        Route::read(|name| env.get(name).cloned())
+impl Transport {
+    pub fn of(env: &BTreeMap<String, String>) -> Transport {
+        Transport::read(|name| env.get(name).cloned())
     }
 
-    pub fn of_this_process() -> Route {
-        Route::read(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+    pub fn of_this_process() -> Transport {
+        Transport::read(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
     }
 
-    fn read(var: impl Fn(&str) -> Option<String>) -> Route {
+    fn read(var: impl Fn(&str) -> Option<String>) -> Transport {
         let either_case = |name: &str| var(name).or_else(|| var(&name.to_lowercase()));
-        Route {
+        Transport {
             https_proxy: either_case("HTTPS_PROXY"),
             http_proxy: either_case("HTTP_PROXY"),
             no_proxy: either_case("NO_PROXY"),
@@ -63,7 +63,7 @@ impl Route {
 
 /// A client for the hub at `url`, by this process's own environment.
 pub fn client(url: &str) -> Result<Client> {
-    Route::of_this_process().client(url)
+    Transport::of_this_process().client(url)
 }
 
 /// The start of every URL on the daemon's socket. The host is never looked up.
@@ -71,7 +71,7 @@ pub const LOCAL_BASE: &str = "http://trycore";
 
 /// A client whose requests go to the daemon's socket or pipe.
 pub fn local(address: &Path) -> ClientBuilder {
-    platform::dial(builder().tls_certs_only([]).pool_max_idle_per_host(0), address)
+    platform::dial(builder().tls_certs_only([]).pool_max_idle_per_host(0), LOCAL_BASE, address)
 }
 
 pub fn build(builder: ClientBuilder) -> Result<Client> {
@@ -119,4 +119,13 @@ fn builder() -> ClientBuilder {
 fn certificates(path: &Path) -> Result<Vec<Certificate>> {
     let pem = files::read_text(path).map_err(|error| error.hint("Check SSL_CERT_FILE."))?;
     Certificate::from_pem_bundle(pem.as_bytes()).map_err(|error| files::unparsable(path, error))
+}
+
+/// A base URL as it may be shown and stored: without a password or a query.
+pub fn without_credentials(url: &str) -> String {
+    let url = url.split('?').next().unwrap_or(url);
+    match (url.split_once("://"), url.rsplit_once('@')) {
+        (Some((scheme, _)), Some((_, address))) => format!("{scheme}://{address}"),
+        _ => url.to_owned(),
+    }
 }

@@ -16,7 +16,7 @@ use nix::unistd::Pid;
 use sysinfo::ProcessStatus;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::scope::{MARK_VARIABLE, Mark, process_table};
+use crate::process::scope::{MARK_VARIABLE, Mark, process_table};
 
 const ADOPTS_ORPHANS: bool = cfg!(target_os = "linux");
 const OWNER_POLL: Duration = Duration::from_millis(100);

@@ -4,7 +4,7 @@
 //! SIGKILLed daemon cleans up nothing. So on Unix a small process, the keeper, stands between the
 //! daemon and the command. On Windows a kill-on-close job object does the same.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
@@ -12,9 +12,8 @@ use std::process::{ExitStatus, Stdio};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
-use crate::{Environment, platform};
-
-pub use crate::platform::keep;
+pub use crate::process::platform::keep;
+use crate::process::{Environment, platform};
 
 /// The verb under which a [`Keeper`]'s program must call [`keep`]: `PROGRAM keep OWNER -- ARGV…`.
 pub const KEEPER_VERB: &str = "keep";
@@ -35,12 +34,15 @@ impl Keeper {
     /// A program that is not on that environment's `PATH` is [`io::ErrorKind::NotFound`].
     pub fn spawn(
         &self,
-        argv: &[String],
+        argv: &[impl AsRef<OsStr>],
         folder: &Path,
         environment: &Environment,
     ) -> io::Result<(Scope, Pipes)> {
         let (name, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let missing = || io::Error::new(io::ErrorKind::NotFound, format!("{name} is not on PATH"));
+        let name = name.as_ref();
+        let missing = || {
+            io::Error::new(io::ErrorKind::NotFound, format!("{} is not on PATH", name.display()))
+        };
         let program = environment.find_program(name, folder).ok_or_else(missing)?;
         let mark = Mark(uuid::Uuid::new_v4().to_string());
         let mut command = platform::command(self, &program);

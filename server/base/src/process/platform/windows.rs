@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 use tokio::process::Command;
 
-use crate::scope::{Keeper, Pipes};
+use crate::process::scope::{Keeper, Pipes};
 
 /// The daemon has no console, so each console program that it starts would open a window.
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;

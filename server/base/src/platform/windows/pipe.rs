@@ -33,8 +33,12 @@ pub fn is_same_user(_peer: &Stream) -> bool {
 }
 
 /// Points an HTTP client at the daemon's endpoint.
-pub fn dial(client: reqwest::ClientBuilder, address: &Path) -> reqwest::ClientBuilder {
-    let host = crate::http::LOCAL_BASE.trim_start_matches("http://");
+pub fn dial(
+    client: reqwest::ClientBuilder,
+    base: &'static str,
+    address: &Path,
+) -> reqwest::ClientBuilder {
+    let host = base.trim_start_matches("http://");
     let retry = reqwest::retry::for_host(host).no_budget().max_retries_per_request(BUSY_RETRIES);
     let retry = retry.classify_fn(|attempt| match attempt.error() {
         Some(error) if is_busy(error) => attempt.retryable(),

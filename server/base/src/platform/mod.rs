@@ -1,4 +1,4 @@
-//! Everything in this crate that differs between operating systems.
+//! What differs about files, sockets and other processes between operating systems.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]

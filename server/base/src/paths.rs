@@ -62,7 +62,7 @@ fn tidy(written: &str) -> Result<String, String> {
     })
 }
 
-pub(crate) fn stays_inside(path: &str) -> bool {
+pub fn stays_inside(path: &str) -> bool {
     Path::new(path)
         .components()
         .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))

@@ -8,11 +8,10 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use trycore_agents::Environment;
-use trycore_agents::scope::{Keeper, Pipes};
 
-use crate::argv::Argv;
 use crate::period::Period;
+use crate::process::scope::{Keeper, Pipes};
+use crate::process::{Argv, Environment};
 
 /// How much of the end of each stream is kept.
 const TAIL_BYTES: usize = 8 << 10;

@@ -67,7 +67,7 @@ impl fmt::Display for Argv {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Quoting {
+pub enum Quoting {
     Bare,
     Double,
     /// In single quotes, or after a backslash.
@@ -75,7 +75,7 @@ pub(crate) enum Quoting {
 }
 
 /// Each character of a shell line, with its offset and how it is quoted.
-pub(crate) fn scan(line: &str) -> impl Iterator<Item = (usize, char, Quoting)> {
+pub fn scan(line: &str) -> impl Iterator<Item = (usize, char, Quoting)> {
     let (mut state, mut escaped) = (Quoting::Bare, false);
     line.char_indices().map(move |(at, c)| {
         if std::mem::take(&mut escaped) {

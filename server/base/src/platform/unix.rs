@@ -76,7 +76,7 @@ pub fn is_same_user(peer: &Stream) -> bool {
 }
 
 /// Points an HTTP client at the daemon's endpoint.
-pub fn dial(client: reqwest::ClientBuilder, address: &Path) -> reqwest::ClientBuilder {
+pub fn dial(client: reqwest::ClientBuilder, _base: &str, address: &Path) -> reqwest::ClientBuilder {
     client.unix_socket(address)
 }
 

@@ -1,10 +1,13 @@
-//! What an agent inherits from whoever asked for it. Neither type here shows its values in a log.
+//! What a process inherits from whoever asked for it. Neither type here shows its values in a log.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
 use serde::{Deserialize, Serialize};
+
+use super::platform;
 
 /// Variables that tie a process to the session, the repository or the hub of the one who asked.
 const WITHHELD: &[&str] = &[
@@ -50,16 +53,16 @@ impl Environment {
 
     /// The variable's value, unless it is unset or empty.
     pub fn get(&self, name: &str) -> Option<&str> {
-        let value = self.0.get(&crate::platform::variable_name(name))?;
+        let value = self.0.get(&platform::variable_name(name))?;
         Some(value.as_str()).filter(|value| !value.is_empty())
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
-        self.0.insert(crate::platform::variable_name(name), value.into());
+        self.0.insert(platform::variable_name(name), value.into());
     }
 
     pub fn remove(&mut self, name: &str) {
-        self.0.remove(&crate::platform::variable_name(name));
+        self.0.remove(&platform::variable_name(name));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -67,7 +70,7 @@ impl Environment {
     }
 
     /// Finds a program as a shell in `folder` would: on Windows, also as the `.cmd` that npm installs.
-    pub fn find_program(&self, name: &str, folder: &Path) -> Option<PathBuf> {
+    pub fn find_program(&self, name: impl AsRef<OsStr>, folder: &Path) -> Option<PathBuf> {
         which::which_in(name, self.get("PATH"), folder).ok()
     }
 }
@@ -110,14 +113,5 @@ impl Secret {
 impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("Secret(…)")
-    }
-}
-
-/// A base URL as it may be shown and stored: without a password or a query.
-pub(crate) fn without_credentials(url: &str) -> String {
-    let url = url.split('?').next().unwrap_or(url);
-    match (url.split_once("://"), url.rsplit_once('@')) {
-        (Some((scheme, _)), Some((_, address))) => format!("{scheme}://{address}"),
-        _ => url.to_owned(),
     }
 }

@@ -4,6 +4,9 @@ use std::fmt::{self, Display};
 use std::io;
 use std::path::Path;
 
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,3 +47,9 @@ impl Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        (StatusCode::UNPROCESSABLE_ENTITY, self.to_string()).into_response()
+    }
+}

@@ -6,8 +6,6 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use crate::paths;
-
 /// Each ref by name, with its target if it is a symbolic one.
 pub type Refs = BTreeMap<String, Option<String>>;
 
@@ -15,7 +13,7 @@ pub type Refs = BTreeMap<String, Option<String>>;
 pub fn read(git_dir: &Path) -> Option<Refs> {
     let folder = git_dir.join("reftable");
     let mut refs = Refs::new();
-    for table in paths::read(&folder.join("tables.list"))?.lines() {
+    for table in fs::read_to_string(folder.join("tables.list")).ok()?.lines() {
         apply_table(&fs::read(folder.join(table)).ok()?, &mut refs)?;
     }
     Some(refs)

@@ -1,0 +1,1 @@
+//! Proves what an agent made, and lands it.
