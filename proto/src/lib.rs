@@ -9,5 +9,6 @@ pub mod local;
 pub mod platform;
 mod reftable;
 pub mod repo;
+pub mod route;
 pub mod ruling;
 pub mod slice;

@@ -5,10 +5,9 @@ use std::process::ExitCode;
 use serde_json::json;
 use trycore_base::error::Result;
 use trycore_base::process::Environment;
+use trycore_daemon::api::{self, Opened, Opener, Opening};
 
-use super::daemon::Client;
-use super::{output, runs};
-use crate::console::{Opened, Opener, Opening};
+use super::{daemon, output, runs};
 
 #[derive(Debug, clap::Args)]
 #[command(
@@ -29,7 +28,7 @@ pub struct Args {
 pub async fn run(Args { no_open, port, json }: Args) -> Result<ExitCode> {
     let opener = Opener { name: runs::person().await, env: Environment::of_this_process() };
     let opening = Opening { port, opener };
-    let Opened { url, launch_url } = Client::here().await?.post("/v1/console", &opening).await?;
+    let Opened { url, launch_url } = daemon::here().await?.call(api::OpenConsole, &opening).await?;
     output::report(json, &json!({ "url": url }), &url);
     if !(no_open || json) && open::that_detached(launch_url).is_err() {
         output::warn("no browser could be started. Open the URL yourself.");

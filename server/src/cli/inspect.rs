@@ -3,21 +3,21 @@
 use std::process::ExitCode;
 
 use trycore_base::error::{Error, Result};
+use trycore_daemon::api;
+use trycore_daemon::client::Client;
 use trycore_guards::ToolCall;
 use trycore_proto::local::Caller;
 use trycore_proto::repo::Worktree;
+use trycore_setup::doctor::{self, Check};
+use trycore_worker::hooks::{Payload, Scene};
+use trycore_worker::settings::Overrides;
 
-use super::daemon::{Client, current_worktree, set_up_worktree};
+use super::daemon::{current_worktree, set_up_worktree};
 use super::{output, relay};
-use crate::daemon::status::Status;
-use crate::doctor::{self, Check};
-use crate::hooks::{Payload, Scene};
-use crate::runs;
-use crate::settings::Overrides;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Check the set-up, flush the outbox, and say how to mend what fails
+    /// Check the set-up, and say how to mend what fails
     Doctor {
         /// Print JSON
         #[arg(long)]
@@ -67,7 +67,7 @@ async fn examine(scene: &Scene<'_>) -> Vec<Check> {
     // Before the daemon starts, since it makes private what it finds open.
     let mut checks =
         doctor::files_and_settings(view, &view.settings.current(&Overrides::of(scene.caller)));
-    checks.extend(runs::checks(&view.layout));
+    checks.extend(doctor::run_settings(&view.layout));
     checks.extend(ask_daemon(&view.layout.worktree).await.unwrap_or_else(|error| {
         vec![Check::fail("daemon", error, "Mend that, and run `trycore doctor` again.")]
     }));
@@ -77,9 +77,9 @@ async fn examine(scene: &Scene<'_>) -> Vec<Check> {
 
 async fn ask_daemon(worktree: &Worktree) -> Result<Vec<Check>> {
     let client = Client::start(worktree).await?;
-    let status: Status = client.get("/v1/status").await?;
+    let status = client.get(api::Status).await?;
     let mut checks = vec![doctor::versions(&status.version)];
-    checks.extend(client.post::<Vec<Check>>("/v1/doctor", &()).await?);
+    checks.extend(client.get(api::Doctor).await?);
     Ok(checks)
 }
 

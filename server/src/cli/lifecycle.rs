@@ -8,15 +8,14 @@ use std::time::Duration;
 
 use serde_json::json;
 use trycore_base::error::{Error, Result};
+use trycore_daemon::launch::Launcher;
+use trycore_daemon::{Manner, api, lock, log, serve};
 use trycore_proto::exchange::Failure;
 use trycore_proto::repo::Worktree;
+use trycore_worker::status::Status;
 
-use super::daemon::{Client, current_worktree, set_up_worktree};
+use super::daemon::{current_worktree, here, set_up_worktree};
 use super::output;
-use crate::daemon::launch::Launcher;
-use crate::daemon::serve::{self, Manner};
-use crate::daemon::status::Status;
-use crate::daemon::{lock, log};
 
 const NOT_RUNNING: u8 = 3;
 const STATUS_PATIENCE: Duration = Duration::from_secs(3);
@@ -24,7 +23,8 @@ const FOLLOW_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Show the daemon and this worktree's slice, lease and queue (exit 3 if no daemon runs)
+    /// Show the daemon, and this worktree's slice, lease and queue
+    #[command(after_help = "The exit code is 3 if no daemon runs.")]
     Status {
         /// Print JSON
         #[arg(long)]
@@ -68,7 +68,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Status { json } => return status(json),
         Command::Start { json } => {
-            let status: Status = Client::here().await?.get("/v1/status").await?;
+            let status = here().await?.get(api::Status).await?;
             let text = format!("The daemon is running (pid {}).", status.pid);
             output::report(json, &status, text);
         }
@@ -102,7 +102,7 @@ async fn serve(args: Serve) -> Result<()> {
 fn status(json: bool) -> Result<ExitCode> {
     let worktree = current_worktree()?;
     let launcher = Launcher::new(&worktree);
-    let status: Status = match launcher.request("GET", "/v1/status", STATUS_PATIENCE) {
+    let status: Status = match launcher.request(api::Status, STATUS_PATIENCE) {
         Ok(body) => serde_json::from_slice(&body).map_err(Error::new)?,
         Err(Failure::Absent | Failure::Broken) => {
             let text = match lock::holder(&worktree.state_dir()) {

@@ -3,10 +3,12 @@
 pub mod agents;
 mod console;
 pub mod daemon;
+mod help;
 pub mod hub;
 mod inspect;
 pub mod install;
 mod lifecycle;
+mod mcp;
 mod outbox;
 pub mod output;
 pub mod relay;
@@ -16,15 +18,14 @@ use std::env;
 use std::process::ExitCode;
 
 use clap::builder::PossibleValuesParser;
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 use strum::VariantNames;
 use tokio::runtime::Builder;
 use trycore_base::error::{Error, Result};
 use trycore_base::platform;
 use trycore_proto::call::Route;
 use trycore_proto::local::{self, HookEvent};
-
-use crate::ops;
+use trycore_worker::ops;
 
 /// Guards, leases and gates for coding agents
 #[derive(Debug, Parser)]
@@ -44,8 +45,8 @@ enum Command {
     Inspect(inspect::Command),
     /// See, send, retry or drop this worktree's queued events
     Outbox(outbox::Args),
-    /// What an agent does with its slice; see `trycore ops --help`
-    Ops,
+    /// What an agent does with its slice
+    Ops(ops::Line),
     /// Answer a hook of an agent CLI, with its payload on stdin
     Hook {
         /// The event's name in Claude Code, such as PreToolUse
@@ -64,7 +65,7 @@ enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         args: Vec<String>,
     },
-    /// What a person does at the hub: epics, facts, context, tokens, decisions
+    /// See the board, and manage epics, facts, context and tokens
     Hub(hub::Args),
     /// Open the web console: the board, the runs, and what waits for you
     Console(console::Args),
@@ -86,7 +87,8 @@ pub fn main() -> ExitCode {
         return relay::main();
     }
     clap_complete::CompleteEnv::with_factory(Cli::command).complete();
-    match Cli::try_parse() {
+    let matches = help::grouped(Cli::command()).try_get_matches();
+    match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => run(cli.command).unwrap_or_else(|error| {
             output::warn(error);
             ExitCode::FAILURE
@@ -119,7 +121,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Outbox(args) => outbox::run(args).await,
             Command::Serves { args } => Ok(ExitCode::from(u8::from(!ops::is_served(&args)))),
             // They are declared for `--help`. Written as it shows them, they never get this far.
-            Command::Ops | Command::Hook { .. } | Command::Statusline { .. } => {
+            Command::Ops(_) | Command::Hook { .. } | Command::Statusline { .. } => {
                 Err(Error::new("that command takes no such arguments")
                     .hint("See `trycore --help`."))
             }

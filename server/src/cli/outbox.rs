@@ -4,12 +4,11 @@ use std::process::ExitCode;
 
 use trycore_base::error::Result;
 use trycore_base::{clock, text};
+use trycore_daemon::api;
+use trycore_worker::outbox::{Row, State};
+use trycore_worker::worktrees::{Listing, STRANDED_REMEDY, Selection};
 
-use super::daemon::Client;
-use super::output;
-use crate::daemon::queue::{Flushed, Listing, Selection};
-use crate::daemon::stranded;
-use crate::outbox::{Row, State};
+use super::{daemon, output};
 
 const SOMETHING_LEFT: u8 = 5;
 
@@ -48,20 +47,20 @@ enum Command {
 }
 
 pub async fn run(Args { command, json }: Args) -> Result<ExitCode> {
-    let client = Client::here().await?;
-    let flushed: Flushed = match command {
+    let client = daemon::here().await?;
+    let flushed = match command {
         Command::List => {
-            list(&client.get("/v1/outbox").await?, json);
+            list(&client.get(api::ListOutbox).await?, json);
             return Ok(ExitCode::SUCCESS);
         }
         Command::Drop { ids, .. } => {
-            let dropped: Vec<String> = client.post("/v1/outbox/drop", &Selection { ids }).await?;
+            let dropped = client.call(api::DropEvents, &Selection { ids }).await?;
             let text = format!("Dropped {}.", text::count(dropped.len(), "event"));
             output::report(json, &serde_json::json!({ "dropped": dropped }), text);
             return Ok(ExitCode::SUCCESS);
         }
-        Command::Flush => client.post("/v1/outbox/flush", &()).await?,
-        Command::Retry { ids, .. } => client.post("/v1/outbox/retry", &Selection { ids }).await?,
+        Command::Flush => client.get(api::FlushOutbox).await?,
+        Command::Retry { ids, .. } => client.call(api::RetryEvents, &Selection { ids }).await?,
     };
     let cause = flushed.cause.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
     output::report(
@@ -87,7 +86,7 @@ fn list(listing: &Listing, json: bool) {
         );
     }
     for queue in &listing.stranded {
-        output::print(format!("\n{} is gone, and left these. {}", queue.agent, stranded::REMEDY));
+        output::print(format!("\n{} is gone, and left these. {}", queue.agent, STRANDED_REMEDY));
         table(queue.events.iter());
     }
 }

@@ -7,17 +7,16 @@ use std::time::{Duration, Instant};
 
 use trycore_base::error::{Error, Result};
 use trycore_base::layout::Layout;
+use trycore_daemon::launch::Launcher;
 use trycore_proto::call::{Call, Route};
 use trycore_proto::exchange::Failure;
 use trycore_proto::local::{Caller, HookEvent, OpsRequest, Reply};
 use trycore_proto::repo::Worktree;
-
-use crate::agent::View;
-use crate::daemon::launch::Launcher;
-use crate::hooks::{Payload, Say, Scene, unjudged};
-use crate::ops;
-use crate::settings::Mode;
-use crate::setup::{self, Setup};
+use trycore_worker::agent::View;
+use trycore_worker::hooks::{Payload, Say, Scene, unjudged};
+use trycore_worker::ops;
+use trycore_worker::settings::Mode;
+use trycore_worker::setup::{self, Setup};
 
 /// `trycored relay`: reads a call and its failure from the shim, and prints the [`Reply`].
 pub fn main() -> ExitCode {

@@ -8,6 +8,7 @@ use trycore_agents::conformance::{self, Record, Report};
 use trycore_agents::{Cli, Usage};
 use trycore_base::error::{Error, Result};
 use trycore_base::process::Environment;
+use trycore_daemon::fleet;
 
 use super::records::{self, Mark};
 use super::{INTERRUPTED, find};
@@ -96,9 +97,7 @@ async fn test(args: RunArgs) -> Result<()> {
     }
     match args.json {
         true => output::json(&all),
-        false => {
-            output::print(format!("Recorded in {}", records::path(records::RESULTS)?.display()))
-        }
+        false => output::print(format!("Recorded in {}", fleet::path(records::RESULTS)?.display())),
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use trycore_agents::conformance::Record;
 use trycore_agents::{Catalogue, Cli};
 use trycore_base::error::{Error, Result};
 use trycore_base::process::Environment;
+use trycore_daemon::fleet;
 
 use super::records::{self, Mark};
 use crate::cli::output;
@@ -147,9 +148,9 @@ fn add(id: String, mut argv: Vec<String>) -> Result<String> {
     if Path::new(program).components().count() > 1 {
         *program = found.display().to_string();
     }
-    let mut added = records::added()?;
+    let mut added = fleet::added()?;
     let verb = if added.insert(id.clone(), argv).is_some() { "Replaced" } else { "Added" };
-    records::save_added(&added)?;
+    fleet::save_added(&added)?;
     Ok(format!("{verb} {id}. Try it: trycore session hello --agent {id}"))
 }
 
@@ -158,10 +159,10 @@ fn current_folder() -> Result<PathBuf> {
 }
 
 fn remove(id: &str) -> Result<String> {
-    let mut added = records::added()?;
+    let mut added = fleet::added()?;
     added.remove(id).ok_or_else(|| {
         Error::new(format!("you have added no agent {id:?}")).hint("Built-in ones stay.")
     })?;
-    records::save_added(&added)?;
+    fleet::save_added(&added)?;
     Ok(format!("Removed {id}."))
 }

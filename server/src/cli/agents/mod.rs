@@ -11,8 +11,7 @@ use std::process::ExitCode;
 use trycore_agents::{Catalogue, Cli, Opened};
 use trycore_base::error::{Error, Result};
 use trycore_base::process::scope;
-
-pub use records::catalogue;
+use trycore_daemon::fleet::catalogue;
 
 /// The exit code after Ctrl-C.
 const INTERRUPTED: u8 = 13;

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 use trycore_base::layout;
+use trycore_setup::init::{HookedCli, Plan, Scope};
+use trycore_worker::settings::Mode;
 
 use super::listing::{self, Line};
-use crate::init::{HookedCli, Plan, Scope};
-use crate::settings::Mode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

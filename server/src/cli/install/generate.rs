@@ -7,9 +7,9 @@ use clap::CommandFactory;
 use clap_complete::env::{Bash, EnvCompleter, Fish, Zsh};
 use trycore_base::error::{Error, Result};
 use trycore_base::files::{self, Kind};
+use trycore_setup::init::{SHIM, plugin};
 
 use crate::cli::Cli;
-use crate::init::{SHIM, plugin};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

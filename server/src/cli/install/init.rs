@@ -8,15 +8,16 @@ use serde_json::{Value, json};
 use trycore_base::error::{Error, Result};
 use trycore_base::layout::Layout;
 use trycore_base::{files, http};
+use trycore_daemon::api;
+use trycore_daemon::client::Client;
+use trycore_setup::init::{self, HookedCli, Plan, Request, SHIM, Scope};
+use trycore_setup::service::Service;
+use trycore_worker::credentials::Token;
+use trycore_worker::settings::Mode;
 
 use super::advice::{self, ProjectKind};
 use super::listing;
-use crate::cli::daemon::{self, Client};
-use crate::cli::output;
-use crate::credentials::Token;
-use crate::init::{self, HookedCli, Plan, Request, SHIM, Scope};
-use crate::service::Service;
-use crate::settings::Mode;
+use crate::cli::{daemon, output};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -154,7 +155,7 @@ async fn bring_up(
     }
     let client = Client::start(&layout.worktree).await?;
     let kind = if plan.setup.is_embedded() { record_facts(layout).await? } else { None };
-    warnings.extend(client.connect().await?);
+    warnings.extend(client.get(api::Connect).await?);
     // A new mode, hub or version has ended the service's daemon, and no manager restarts it then.
     if let Some(Err(error)) = Service::installed(&layout.worktree).map(|service| service.start()) {
         warnings.push(format!("The service is not running: {error}"));

@@ -5,8 +5,7 @@ use std::path::{MAIN_SEPARATOR, Path};
 use serde::Serialize;
 use similar::TextDiff;
 use trycore_base::text;
-
-use crate::init::{Change, Changes};
+use trycore_setup::init::{Change, Changes};
 
 #[derive(Serialize)]
 pub struct Line {

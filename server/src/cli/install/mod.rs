@@ -19,7 +19,7 @@ use super::relay;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Set this repository up: hooks, skills, settings and a hub. Safe to repeat
+    /// Set this repository up: hooks, skills, settings and a hub
     Init(init::Args),
     /// Undo `init`, restoring what it replaced. The data stays
     Uninstall(uninstall::Args),
@@ -41,7 +41,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Init(args) => init::run(args).await?,
         Command::Uninstall(args) => uninstall::run(args).await?,
         Command::Service(command) => service::run(command)?,
-        Command::Mcp => crate::mcp::serve(relay::deliver).await?,
+        Command::Mcp => super::mcp::serve().await?,
         Command::Generate(args) => generate::run(args)?,
         Command::PluginHook { event } => return Ok(plugin_hook(event).emit()),
     }
@@ -50,7 +50,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
 
 fn plugin_hook(event: HookEvent) -> Reply {
     let project = env::var_os("CLAUDE_PROJECT_DIR").map_or_else(|| ".".into(), PathBuf::from);
-    if crate::init::plugin::is_redundant(&project, event) {
+    if trycore_setup::init::plugin::is_redundant(&project, event) {
         return Reply::default();
     }
     relay::forward(Route::Hook(event), &[])

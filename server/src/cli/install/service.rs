@@ -2,9 +2,9 @@
 
 use serde_json::json;
 use trycore_base::error::Result;
+use trycore_setup::service::{Manager, Service};
 
 use crate::cli::{daemon, output};
-use crate::service::{Manager, Service};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

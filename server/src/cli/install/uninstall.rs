@@ -4,13 +4,14 @@ use serde_json::json;
 use trycore_base::error::Result;
 use trycore_base::layout::{self, Layout};
 use trycore_base::text;
+use trycore_daemon::api;
+use trycore_daemon::client::Client;
+use trycore_setup::init::{self, Removal};
+use trycore_setup::service::Service;
+use trycore_worker::setup::Setup;
 
 use super::listing;
-use crate::cli::daemon::{self, Client};
-use crate::cli::output;
-use crate::init::{self, Removal};
-use crate::service::Service;
-use crate::setup::Setup;
+use crate::cli::{daemon, output};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -89,5 +90,5 @@ async fn hand_back(layout: &Layout) -> Result<usize> {
         // Nobody else could deliver to this hub, and reaching it delivers all that is queued.
         daemon::embedded_hub().await?;
     }
-    Client::start(&layout.worktree).await?.hand_back().await
+    Client::start(&layout.worktree).await?.get(api::HandBack).await
 }

@@ -1,5 +1,6 @@
 //! `orchestrate` and `run new`.
 
+use trycore_daemon::api;
 use trycore_runs::run::budget::Usd;
 use trycore_runs::run::{Policy, StageName};
 use trycore_runs::{CONFIG_FILE, NewRun, Result, Shape};
@@ -58,7 +59,7 @@ impl Terms {
         super::notify::warn_if_malformed(&config);
         let (root, lacks_test) = (remote.worktree.root.clone(), config.command("test").is_none());
         let new = NewRun { root, shape, goal, team, gates, budget, config };
-        let id: String = remote.ask("create", new).await?;
+        let id: String = remote.ask(api::CreateRun, new).await?;
         if lacks_test {
             output::warn(format!(
                 "this run cannot build yet. Declare `test` under [commands] in {CONFIG_FILE}, then \

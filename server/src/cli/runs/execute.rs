@@ -5,6 +5,7 @@ use std::pin::pin;
 use futures_util::FutureExt;
 use serde_json::json;
 use trycore_base::platform;
+use trycore_daemon::api::{self, RunOrder};
 use trycore_runs::run::budget::Usd;
 use trycore_runs::run::event::{Entry, Event};
 use trycore_runs::run::launch::{
@@ -19,7 +20,6 @@ use super::progress::Screen;
 use super::remote::{Remote, fold};
 use super::show;
 use crate::cli::output;
-use crate::runs::api::Order;
 
 /// How often in a row the daemon may go away without the run having moved on.
 const MAX_RESTARTS: u8 = 3;
@@ -112,7 +112,7 @@ impl Next {
 pub async fn launch(remote: Remote, id: &str, launch: Launch) -> Result<u8> {
     let interrupted = platform::terminated();
     let before: u32 =
-        remote.ask("launch", Order { run: id.to_owned(), launch: launch.clone() }).await?;
+        remote.ask(api::LaunchRun, RunOrder { run: id.to_owned(), launch: launch.clone() }).await?;
     let (_, mut log) = remote.history(id).await?;
     log.retain(|entry| entry.seq <= before);
     let (run, screen) = (fold(&log)?, Screen::new(remote.json));
@@ -142,7 +142,7 @@ pub async fn watch(remote: Remote, which: &Which) -> Result<u8> {
 
 pub async fn stop(remote: &Remote, which: &Which) -> Result<()> {
     let id = remote.id(which.name()).await?;
-    let was_executing = remote.ask("stop", &id).await?;
+    let was_executing = remote.ask(api::StopRun, id.clone()).await?;
     let news = if was_executing { "is stopped" } else { "was not executing" };
     show::situation(remote, &remote.history(&id).await?.0, &format!("Run {id} {news}."));
     Ok(())
@@ -176,7 +176,7 @@ impl Follower {
             let mut ending = None;
             while let (Some(open), None) = (&mut feed, &ending) {
                 tokio::select! {
-                    progress = open.next() => match progress.transpose()? {
+                    progress = open.next() => match progress.transpose()?.transpose()? {
                         Some(progress) => {
                             ending = self.take(&progress.entries);
                             self.screen.draw(&progress.activities);
@@ -186,7 +186,7 @@ impl Follower {
                     () = &mut interrupted => {
                         stopping = true;
                         self.screen.say("Stopping the agents.");
-                        self.remote.ask::<bool>("stop", self.run.id()).await.ok();
+                        self.remote.ask(api::StopRun, self.run.id().to_owned()).await.ok();
                     }
                 }
             }
@@ -194,8 +194,8 @@ impl Follower {
             match (ending, self.launch.clone().filter(|_| orphaned && !stopping)) {
                 (Some(_), Some(launch)) => {
                     let launch = Launch { reattached: true, ..launch };
-                    let order = Order { run: self.run.id().to_owned(), launch };
-                    self.remote.ask::<u32>("launch", order).await?;
+                    let order = RunOrder { run: self.run.id().to_owned(), launch };
+                    self.remote.ask(api::LaunchRun, order).await?;
                 }
                 (Some(ending), None) => return Ok(self.conclude(&ending)),
                 (None, _) => {

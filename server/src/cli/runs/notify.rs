@@ -6,10 +6,10 @@ use trycore_base::process::Environment;
 use trycore_runs::notice::Notice;
 use trycore_runs::run::event::Event;
 use trycore_runs::{CONFIG_FILE, Config, Error, Result};
+use trycore_setup::run_settings;
 
 use crate::cli::daemon::current_worktree;
 use crate::cli::output;
-use crate::runs::settings;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -21,7 +21,7 @@ impl Command {
     /// Returns the exit code.
     pub async fn run(self, as_json: bool) -> Result<u8> {
         let layout = Layout::new(current_worktree()?);
-        let notifier = settings::read(&layout)?.notifier()?.ok_or_else(|| {
+        let notifier = run_settings::read(&layout)?.notifier()?.ok_or_else(|| {
             Error::Usage(format!(
                 "no notifier is set. Add a `command` under [notify] in {CONFIG_FILE}."
             ))

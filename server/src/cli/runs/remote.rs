@@ -2,23 +2,24 @@
 
 use std::path::Path;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use trycore_base::git::Git;
 use trycore_base::layout::Layout;
 use trycore_base::process::Environment;
+use trycore_daemon::api::{self, Asking, Cursor, Decision};
+use trycore_daemon::client::{Client, Feed};
 use trycore_proto::repo::Worktree;
+use trycore_proto::route::Route;
 use trycore_runs::run::Run;
 use trycore_runs::run::event::Entry;
 use trycore_runs::topology::{AllFigures, Edit, Roster};
 use trycore_runs::view::{self, Listing};
 use trycore_runs::{Act, Config, Error, Progress, Result};
+use trycore_setup::run_settings;
 
-use crate::cli::daemon::{Client, set_up_worktree};
+use crate::cli::daemon::set_up_worktree;
 use crate::cli::output;
-use crate::runs::api::{Asking, Cursor, Decision};
-use crate::runs::settings;
 
 pub struct Remote {
     client: Client,
@@ -26,12 +27,6 @@ pub struct Remote {
     pub env: Environment,
     /// Whether the command prints JSON.
     pub json: bool,
-}
-
-/// The progress of an execution, as the daemon streams it.
-pub struct Feed {
-    response: reqwest::Response,
-    unread: Vec<u8>,
 }
 
 impl Remote {
@@ -42,32 +37,35 @@ impl Remote {
         Ok(Remote { client, worktree, env: Environment::of_this_process(), json })
     }
 
-    pub async fn ask<T: DeserializeOwned>(&self, route: &str, what: impl Serialize) -> Result<T> {
-        let asking = Asking { env: self.env.clone(), what };
-        self.client.post(&format!("/v1/runs/{route}"), &asking).await?
+    pub async fn ask<R, T, U>(&self, route: R, what: T) -> Result<U>
+    where
+        R: Route<Request = Asking<T>, Reply = Result<U>>,
+        U: DeserializeOwned,
+    {
+        self.client.call(route, &Asking { env: self.env.clone(), what }).await?
     }
 
     pub fn settings(&self) -> Result<Config> {
-        settings::read(&Layout::new(self.worktree.clone()))
+        run_settings::read(&Layout::new(self.worktree.clone()))
     }
 
     pub async fn roster(&self) -> Result<Roster> {
-        self.ask("roster", ()).await
+        self.ask(api::GetRoster, ()).await
     }
 
     pub async fn figures(&self) -> Result<AllFigures> {
-        self.ask("figures", ()).await
+        self.ask(api::GetFigures, ()).await
     }
 
     /// Changes the topology, and says so.
     pub async fn edit(&self, edit: Edit, done: String) -> Result<()> {
-        self.ask::<()>("edit", edit).await?;
+        self.ask(api::EditTopology, edit).await?;
         output::report(self.json, &json!({ "done": done }), &done);
         Ok(())
     }
 
     pub async fn list(&self) -> Result<Vec<Listing>> {
-        self.ask("list", ()).await
+        self.ask(api::ListRuns, ()).await
     }
 
     /// The id of the run that a person means.
@@ -76,7 +74,8 @@ impl Remote {
     }
 
     pub async fn history(&self, id: &str) -> Result<(Run, Vec<Entry>)> {
-        let log: Vec<Entry> = self.ask("log", Cursor { run: id.to_owned(), after: 0 }).await?;
+        let log: Vec<Entry> =
+            self.ask(api::ReadLog, Cursor { run: id.to_owned(), after: 0 }).await?;
         Ok((fold(&log)?, log))
     }
 
@@ -88,33 +87,16 @@ impl Remote {
     pub async fn act(&self, name: Option<&str>, act: Act) -> Result<(Run, Vec<Entry>)> {
         let before = self.run(name).await?;
         let decision = Decision { run: before.id().to_owned(), act, by: person().await };
-        self.ask::<()>("act", decision).await?;
+        self.ask(api::DecideRun, decision).await?;
         let (run, mut log) = self.history(before.id()).await?;
         log.retain(|entry| entry.seq > before.seq);
         Ok((run, log))
     }
 
-    pub async fn follow(&self, run: &Run) -> Result<Feed> {
+    pub async fn follow(&self, run: &Run) -> Result<Feed<Result<Progress>>> {
         let what = Cursor { run: run.id().to_owned(), after: run.seq };
         let asking = Asking { env: self.env.clone(), what };
-        Ok(Feed {
-            response: self.client.open("/v1/runs/follow", &asking).await?,
-            unread: Vec::new(),
-        })
-    }
-}
-
-impl Feed {
-    /// None when the stream has ended or broken. Cancel safe.
-    pub async fn next(&mut self) -> Option<Result<Progress>> {
-        loop {
-            if let Some(end) = self.unread.iter().position(|byte| *byte == b'\n') {
-                let line: Vec<u8> = self.unread.drain(..=end).collect();
-                let garbled = |error| Err(Error::System(format!("the daemon's reply: {error}")));
-                return Some(serde_json::from_slice(&line).unwrap_or_else(garbled));
-            }
-            self.unread.extend(self.response.chunk().await.ok()??);
-        }
+        Ok(self.client.follow(api::FollowRun, &asking).await?)
     }
 }
 

@@ -3,26 +3,22 @@
 mod screen;
 
 use std::collections::VecDeque;
-use std::io;
 use std::pin::pin;
 use std::process::ExitCode;
 
-use futures_util::{Stream, StreamExt, stream};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio_util::codec::{FramedRead, LinesCodec};
-use tokio_util::io::StreamReader;
 use trycore_agents::{Stop, Turn, Update};
 use trycore_base::error::{Error, Result};
 use trycore_base::process::Environment;
 use trycore_base::text;
+use trycore_daemon::api::{self, TurnEvent, TurnInput, TurnOrder};
+use trycore_daemon::client::Client;
 use uuid::Uuid;
 
 use self::screen::{Question, Screen};
 use super::{INTERRUPTED, find};
-use crate::cli::daemon::Client;
-use crate::cli::output;
-use crate::turns::{Event, Input, Order};
+use crate::cli::{daemon, output};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -47,9 +43,9 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let order = order(&args)?;
-    let client = Client::here().await?;
+    let client = daemon::here().await?;
     let mut attendant = Attendant {
-        path: format!("/v1/turns/{}", order.id),
+        turn: order.id.to_string(),
         client,
         screen: Screen::new(&order.agent, args.json),
         questions: VecDeque::new(),
@@ -63,14 +59,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
 }
 
-fn order(args: &Args) -> Result<Order> {
+fn order(args: &Args) -> Result<TurnOrder> {
     if args.prompt.trim().is_empty() {
         return Err(Error::new("the prompt is empty").hint("Say what the agent should do."));
     }
     let (catalogue, environment) = (super::catalogue()?, Environment::of_this_process());
     let agent = find(&catalogue, &args.agent)?.clone();
     agent.require(&environment).map_err(Error::new)?;
-    Ok(Order {
+    Ok(TurnOrder {
         id: Uuid::new_v4(),
         agent,
         prompt: args.prompt.clone(),
@@ -83,7 +79,7 @@ fn order(args: &Args) -> Result<Order> {
 
 struct Attendant {
     client: Client,
-    path: String,
+    turn: String,
     screen: Screen,
     /// The first is on the screen.
     questions: VecDeque<Question>,
@@ -92,14 +88,13 @@ struct Attendant {
 
 impl Attendant {
     /// None if the person would not wait for the end. The daemon still sees it through.
-    async fn attend(&mut self, order: &Order) -> Result<Option<Turn>> {
+    async fn attend(&mut self, order: &TurnOrder) -> Result<Option<Turn>> {
         let mut interrupt = pin!(tokio::signal::ctrl_c());
-        let response = tokio::select! {
+        let mut events = tokio::select! {
             biased;
             _ = &mut interrupt => return Ok(None),
-            response = self.client.open("/v1/turns", order) => response?,
+            feed = self.client.follow(api::BeginTurn, order) => feed?,
         };
-        let mut events = pin!(events(response));
         let mut typed = BufReader::new(tokio::io::stdin()).lines();
         loop {
             tokio::select! {
@@ -112,9 +107,9 @@ impl Attendant {
                     self.cancel().await;
                 }
                 event = events.next(), if self.screen.has_room() => {
-                    match event.flatten().ok_or_else(daemon_gone)? {
-                        Event::Update(update) => self.show(update),
-                        Event::Ended(turn) => return Ok(Some(turn)),
+                    match event.and_then(Result::ok).ok_or_else(daemon_gone)? {
+                        TurnEvent::Update(update) => self.show(update),
+                        TurnEvent::Ended(turn) => return Ok(Some(turn)),
                     }
                 }
                 line = typed.next_line(), if !self.questions.is_empty() => {
@@ -143,7 +138,7 @@ impl Attendant {
         let word = line.as_deref().unwrap_or_default().trim().to_lowercase();
         let allow = matches!(word.as_str(), "y" | "yes");
         self.screen.answered(line.is_some().then_some(allow));
-        self.send(Input::Answer { question: id, allow }).await;
+        self.send(TurnInput::Answer { question: id, allow }).await;
         if let Some(next) = self.questions.front() {
             self.screen.ask(next);
         }
@@ -153,23 +148,13 @@ impl Attendant {
         self.interrupted = true;
         self.questions.clear();
         self.screen.cancelling();
-        self.send(Input::Cancel).await;
+        self.send(TurnInput::Cancel).await;
     }
 
     /// If the daemon is gone or leaving, the stream of events says so next.
-    async fn send(&self, input: Input) {
-        let _ = self.client.open(&self.path, &input).await;
+    async fn send(&self, input: TurnInput) {
+        let _ = self.client.call_on(api::SteerTurn, &self.turn, &input).await;
     }
-}
-
-/// An item is none where the stream is cut or garbled.
-fn events(response: reqwest::Response) -> impl Stream<Item = Option<Event>> {
-    let chunks = stream::try_unfold(response, |mut response| async {
-        let chunk = response.chunk().await.map_err(io::Error::other)?;
-        io::Result::Ok(chunk.map(|chunk| (chunk, response)))
-    });
-    let lines = FramedRead::new(StreamReader::new(chunks), LinesCodec::new());
-    lines.map(|line| serde_json::from_str(&line.ok()?).ok())
 }
 
 fn daemon_gone() -> Error {

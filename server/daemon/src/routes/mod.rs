@@ -1,0 +1,27 @@
+//! Every handler of the local API in one router, and what each request passes first.
+
+mod agents;
+mod hub;
+mod lifecycle;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::middleware;
+
+use crate::daemon::Daemon;
+use crate::runs::{self, Runs};
+use crate::{console, turns};
+
+pub fn router(daemon: &Arc<Daemon>, runs: &Arc<Runs>) -> Router {
+    agents::routes(&daemon.worktrees)
+        .merge(lifecycle::routes(daemon))
+        .merge(hub::routes(daemon))
+        .merge(console::routes(runs))
+        .merge(turns::routes(runs))
+        .merge(runs::routes(runs))
+        .layer(middleware::from_fn_with_state(daemon.clone(), lifecycle::admit))
+        // These serve any version, and go on while the daemon winds up.
+        .merge(lifecycle::exits(daemon))
+        .merge(hub::mount(daemon))
+}

@@ -1,0 +1,97 @@
+//! A run's dealings with the hub, as the agent of its checkout.
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use trycore_base::process::Environment;
+use trycore_base::text;
+use trycore_proto::event::{Event, MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, Verdict};
+use trycore_runs::ports::{Hold, HubReport, Queue, Slice};
+use trycore_runs::{Error, Result};
+use trycore_worker::ops::{self, Op};
+use trycore_worker::outbox::Row;
+use trycore_worker::projection;
+
+use super::host::{Hosting, caller};
+
+#[async_trait]
+impl Queue for Hosting {
+    async fn claim(&self, root: &Path, env: &Environment) -> Result<Slice> {
+        let request = Op::Claim { epic: None }.into();
+        let reply = ops::run(&self.daemon.worktrees, caller(root, root, env), request).await;
+        let record = self.owner(root).await?.view.record();
+        match record.projection.active_slice.as_ref().filter(|_| reply.code == 0) {
+            Some(slice) => work_of(slice),
+            None => {
+                let said = reply.stdout + &reply.stderr.replace("trycore: ", "");
+                Err(Error::Refused(said.trim_end().to_owned()))
+            }
+        }
+    }
+
+    async fn keep_lease(&self, root: &Path) -> Result<Hold> {
+        Ok(Box::new(self.owner(root).await?.hold_lease()))
+    }
+
+    async fn holds(&self, root: &Path, slice: &str) -> Result<bool> {
+        let record = self.owner(root).await?.view.record();
+        let active = record.projection.active_slice.as_ref();
+        Ok(record.lost.is_none() && active.is_some_and(|active| active.slice_id == slice))
+    }
+
+    async fn report(&self, root: &Path, slice: &str, key: &str, report: &HubReport) -> Result<()> {
+        let agent = self.owner(root).await?;
+        let row = Row::new(&event_of(report), Some(slice), agent.owner(), agent.now());
+        Ok(agent.enqueue(vec![row.with_id(text::stable_id(key))]).await?)
+    }
+}
+
+fn work_of(slice: &projection::Slice) -> Result<Slice> {
+    let epic = slice.epic_code.clone();
+    let title =
+        slice.epic_title.iter().fold(epic.clone(), |code, title| format!("{code}: {title}"));
+    let stories: String = slice.hus.iter().map(|story| format!("\n- {story}")).collect();
+    let parts = [
+        Some(title),
+        slice.description.clone(),
+        (!stories.is_empty()).then(|| format!("Its stories:{stories}")),
+        slice.docs_ref.as_ref().map(|docs| format!("Its documents: {docs}")),
+        slice.resume_hint.as_ref().map(|hint| format!("Its last holder said: {hint}")),
+        slice.resolution.as_ref().map(|answer| format!("A person decided: {answer}")),
+    ];
+    let unusable = |why| {
+        Error::Refused(format!("the scope of {epic} is unusable: {why}. Correct it at the hub."))
+    };
+    let left_at = slice.checkpoint.as_ref().map(|checkpoint| checkpoint.commit_sha.clone());
+    Ok(Slice {
+        id: slice.slice_id.clone(),
+        goal: parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"),
+        paths: slice.files_scope.clone().try_into().map_err(unusable)?,
+        checkpoint: left_at.filter(|commit| !commit.is_empty()),
+        epic,
+    })
+}
+
+fn event_of(report: &HubReport) -> Event {
+    let fit = |words: &str, limit| text::cut(&text::printable(words), limit);
+    match report {
+        HubReport::Progress(note) => Event::ProgressNoted { note: fit(note, MAX_TEXT_CHARS) },
+        HubReport::Escalation(cause) => Event::SliceEscalated { cause: fit(cause, MAX_TEXT_CHARS) },
+        HubReport::Checkpoint { branch, commit, summary } => Event::CheckpointRecorded {
+            branch: branch.clone(),
+            commit_sha: commit.clone(),
+            summary: fit(summary, MAX_SUMMARY_CHARS),
+        },
+        HubReport::Verdict { gate, passed, evidence } => {
+            let evidence = fit(evidence, MAX_TEXT_CHARS);
+            Event::GateVerdict {
+                gate: *gate,
+                verdict: if *passed { Verdict::Pass } else { Verdict::Fail },
+                // Hubs want a cause for reopening a gate that had passed.
+                cause: (!passed).then(|| evidence.clone()),
+                evidence,
+                details_ref: None,
+            }
+        }
+    }
+}

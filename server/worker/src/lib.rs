@@ -1,0 +1,18 @@
+//! Each worktree of a repository as an agent of a hub.
+//!
+//! [`worktrees::Worktrees`] holds the agents. [`hooks`] and [`ops`] are what a session asks of one.
+
+pub mod agent;
+pub mod context;
+pub mod credentials;
+pub mod harness;
+pub mod hooks;
+pub mod link;
+pub mod ops;
+pub mod outbox;
+pub mod projection;
+pub mod settings;
+pub mod setup;
+pub mod status;
+pub mod store;
+pub mod worktrees;

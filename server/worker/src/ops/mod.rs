@@ -1,0 +1,306 @@
+//! `trycore ops`: the harness's commands, with its exit codes.
+
+mod acts;
+mod args;
+mod claim;
+mod git;
+mod next_step;
+mod op;
+mod reading;
+mod recording;
+mod register;
+mod requests;
+mod status;
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::error::ErrorKind;
+use serde::{Deserialize, Serialize};
+use trycore_base::error::Error;
+use trycore_base::platform::Process;
+use trycore_base::text;
+use trycore_proto::event::{MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, WiringItem};
+use trycore_proto::local::{Caller, OpsRequest, Reply};
+use trycore_proto::slice::Phase;
+
+pub use self::args::{Line, is_served};
+pub use self::op::Op;
+use self::reading::Files;
+use crate::agent::{Agent, Situation};
+use crate::settings::{Mode, Settings};
+use crate::worktrees::Worktrees;
+
+/// How long an op may take. The shim waits a little longer.
+const PATIENCE: Duration = Duration::from_secs(40);
+/// How long an op waits for a refresh that it can do without.
+const REFRESH_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Skills branch on these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Code {
+    Failed = 1,
+    Usage = 2,
+    WrongMode = 3,
+    NoSlice = 4,
+    Offline = 5,
+    Refused = 6,
+    NoWork = 7,
+    InheritedIdentity = 9,
+}
+
+/// Why an op did not end in exit 0.
+#[derive(Debug)]
+struct Stop {
+    code: Code,
+    /// A word that skills look for on stdout.
+    literal: Option<&'static str>,
+    message: String,
+}
+
+/// The body of `POST /v1/ops`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Request {
+    #[serde(flatten)]
+    line: OpsRequest,
+    /// In place of a command line.
+    op: Option<Op>,
+}
+
+/// The text for stdout.
+type Done = Result<String, Stop>;
+
+/// One op in progress.
+struct Invocation {
+    worktrees: Arc<Worktrees>,
+    agent: Arc<Agent>,
+    caller: Caller,
+    request: OpsRequest,
+    settings: Settings,
+    json: bool,
+    /// Warnings, for stderr.
+    notes: Vec<String>,
+}
+
+impl From<Op> for Request {
+    /// It names no file: whoever asks this way may reach further than the agent does.
+    fn from(op: Op) -> Request {
+        Request { line: trycore_proto::call::ops_request(&[]), op: Some(op) }
+    }
+}
+
+/// Runs an op to its end, even if the caller goes away.
+pub async fn run(worktrees: &Arc<Worktrees>, caller: Caller, request: Request) -> Reply {
+    let Request { line: request, op } = request;
+    let (op, json, ignored) = match op.map_or_else(|| read(&request), |op| Ok((op, false, vec![])))
+    {
+        Ok(read) => read,
+        Err(reply) => return reply,
+    };
+    if worktrees.confiner(&caller.root).is_some() {
+        let why = "this worktree is a task of a run, which reports to the hub itself";
+        return Code::Refused.because(why).into_reply();
+    }
+    let agent = match worktrees.agent_of(&caller).await {
+        Ok(agent) => agent,
+        Err(error) => return Stop::from(error).into_reply(),
+    };
+    let invocation = Invocation {
+        settings: agent.settings_for(&caller),
+        notes: ignored
+            .iter()
+            .map(|flag| format!("{flag} is not a flag of this command, and is ignored"))
+            .collect(),
+        worktrees: worktrees.clone(),
+        json,
+        agent,
+        caller,
+        request,
+    };
+    let unknown = "the op did not finish, and its outcome is unknown. See `trycore outbox list` before repeating it";
+    let reply = worktrees.errand(PATIENCE, invocation.reply(op)).await;
+    reply.unwrap_or_else(|| Code::Failed.because(unknown).into_reply())
+}
+
+/// The reply to a command line that is wrong, or asks for help, whatever the repository's state.
+pub fn usage_error(args: &[String]) -> Option<Reply> {
+    parse(args).err()
+}
+
+/// The op of a command line, whether it asks for JSON, and the flags that were passed over.
+fn read(request: &OpsRequest) -> Result<(Op, bool, Vec<String>), Reply> {
+    let (Line { command, json }, ignored) = parse(&request.args)?;
+    Ok((command.into_op(Files(&request.files)).map_err(Stop::into_reply)?, json, ignored))
+}
+
+fn parse(args: &[String]) -> Result<(Line, Vec<String>), Reply> {
+    let (line, ignored) = args::parse(args);
+    line.map(|line| (line, ignored)).map_err(|error| {
+        let is_given = error
+            .get(clap::error::ContextKind::InvalidValue)
+            .is_some_and(|v| !v.to_string().is_empty());
+        let is_bad_value = is_given
+            && matches!(error.kind(), ErrorKind::InvalidValue | ErrorKind::ValueValidation);
+        let code = if is_bad_value { Code::Refused } else { Code::Usage };
+        let message = text::printable(&error.to_string());
+        match error.kind() {
+            ErrorKind::DisplayHelp => Reply::out(message),
+            _ => Reply::failure(code as u8, message.trim_end()),
+        }
+    })
+}
+
+impl Invocation {
+    async fn reply(mut self, op: Op) -> Reply {
+        let mut reply = match self.perform(op).await {
+            Ok(stdout) => Reply::out(text::printable(stdout.trim_end()) + "\n"),
+            Err(stop) => stop.into_reply(),
+        };
+        let notes: String = self.notes.iter().map(|note| format!("trycore: {note}\n")).collect();
+        reply.stderr.insert_str(0, &text::printable(&notes));
+        reply
+    }
+
+    async fn perform(&mut self, op: Op) -> Done {
+        self.attend(matches!(op, Op::Claim { .. })).await;
+        self.notes.extend(self.settings.problems.clone());
+        if op.is_act()
+            && let Some(done) = self.already_stored().await?
+        {
+            return done;
+        }
+        let prose = |given: Option<String>| fit(given, MAX_TEXT_CHARS);
+        match op {
+            Op::Mode {} => {
+                Ok(self.report(&serde_json::json!({ "mode": self.mode() }), self.mode()))
+            }
+            Op::Claim { epic } => self.claim(epic.is_some()).await,
+            Op::NextStep {} => self.next_step(),
+            Op::Status { no_refresh } => self.status(!no_refresh).await,
+            Op::Sync {} => Ok(self.sync().await),
+            Op::Phase { to: Phase::Archived } => {
+                Err(Code::Refused.because("a slice is archived by `trycore ops archive`"))
+            }
+            Op::Phase { to } => self.phase(to).await,
+            Op::Gate { gate, verdict, evidence } => self.gate(gate, verdict, prose(evidence)).await,
+            Op::WiringSeed { items } => self.seed_wiring(items).await,
+            Op::WiringUpdate { item_id, status, evidence, kind, reference } => {
+                let (kind, reference) = (kind.unwrap_or_default(), reference.unwrap_or_default());
+                let item = WiringItem { item_id, kind, reference };
+                self.update_wiring(item, status, prose(evidence)).await
+            }
+            Op::Progress { note } => self.progress(required(note)?).await,
+            Op::Checkpoint { note } => self.checkpoint(fit(note, MAX_SUMMARY_CHARS)).await,
+            Op::Submit { .. } => self.submit().await,
+            Op::Archive { epic } => self.archive(epic).await,
+            Op::Escalate { reason, gate } => {
+                self.escalate(&required(reason)?, gate.as_deref()).await
+            }
+            Op::Fact { name, value } => self.fact(name, &value).await,
+            Op::ProposeAsset { type_key, path, content } => {
+                self.propose_asset(&type_key, &path, &content).await
+            }
+            Op::ReleaseVerdict { line, gate, verdict, evidence } => {
+                self.release_verdict(line, gate, verdict, prose(evidence)).await
+            }
+            Op::ReleaseCloseHint { line } => Ok(requests::close_hint(&line)),
+            Op::FrontIntegration { id, merge_status, resmoke, evidence } => {
+                self.front_integration(id, merge_status, resmoke, prose(evidence)).await
+            }
+            Op::Register { runtime_url, force } => self.register(runtime_url, force).await,
+        }
+    }
+
+    /// An op of an agent's session keeps that session alive. A claim typed in a plain terminal
+    /// belongs to that terminal.
+    async fn attend(&self, is_claim: bool) {
+        let caller = &self.caller;
+        let terminal =
+            caller.terminal_pid.into_iter().chain(caller.parent_pid).filter(|_| is_claim);
+        let (kind, process) = match caller.var("CLAUDE_PID").and_then(|pid| pid.parse().ok()) {
+            Some(pid) => ("process", Process::find(pid)),
+            None => ("terminal", terminal.into_iter().find_map(Process::find)),
+        };
+        if let Some(process) = process {
+            let named = caller.var("CLAUDE_CODE_SESSION_ID").map(str::to_owned);
+            self.agent
+                .attend(&named.unwrap_or_else(|| format!("{kind}-{}", process.pid)), Some(process))
+                .await;
+        }
+    }
+
+    fn mode(&self) -> Mode {
+        self.settings.mode
+    }
+
+    fn situation(&self) -> Situation {
+        self.agent.situation(self.settings.clone())
+    }
+
+    fn report(&self, json: &impl Serialize, text: impl Display) -> String {
+        if self.json { text::printable_json(&serde_json::json!(json)) } else { text.to_string() }
+    }
+
+    /// What every op that reaches for the hub does first.
+    async fn prepare_for_hub(&self) -> Result<(), Stop> {
+        if self.mode() == Mode::Legacy {
+            return Err(Code::WrongMode.announce(
+                "LEGACY",
+                "this repository has no hub. Edit .claude/state/build-state.json instead.",
+            ));
+        }
+        if self.agent.lacks_own_identity() {
+            return Err(Code::InheritedIdentity.because(
+                "this worktree has no token, and never acts as the main clone's agent. Pipe a token \
+                 of its own into `trycore ops register`.",
+            ));
+        }
+        self.agent.follow(&self.caller);
+        self.agent.provision().await?;
+        Ok(self.agent.adopt_old_outbox().await.map(drop)?)
+    }
+
+    /// Refreshes the projection if the hub is quick about it.
+    async fn try_refresh(&self) {
+        let agent = self.agent.clone();
+        self.worktrees.errand(REFRESH_PATIENCE, async move { agent.refresh().await }).await;
+    }
+}
+
+/// `given`, cut to the hub's `limit`. PostgreSQL, behind most hubs, stores no NUL.
+fn fit(given: Option<String>, limit: usize) -> String {
+    text::cut(&given.unwrap_or_default().replace('\0', ""), limit)
+}
+
+fn required(given: String) -> Result<String, Stop> {
+    Some(fit(Some(given), MAX_TEXT_CHARS))
+        .filter(|text| !text.trim().is_empty())
+        .ok_or_else(|| Code::Usage.because("the text is empty"))
+}
+
+impl Code {
+    fn because(self, message: impl Display) -> Stop {
+        Stop { code: self, literal: None, message: message.to_string() }
+    }
+
+    fn announce(self, literal: &'static str, message: &str) -> Stop {
+        Stop { literal: Some(literal), ..self.because(message) }
+    }
+}
+
+impl Stop {
+    fn into_reply(self) -> Reply {
+        let (code, message) = (self.code as u8, text::printable(&self.message));
+        match self.literal {
+            Some(literal) => Reply { code, ..Reply::out(format!("{literal}: {message}\n")) },
+            None => Reply::failure(code, &format!("trycore: {message}")),
+        }
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Stop {
+        Code::Failed.because(format!("not stored: {error}"))
+    }
+}
