@@ -1,6 +1,7 @@
 #!/bin/sh
 # Takes one slice from claim to archive in a throwaway repository, with the trycore on PATH.
 # The script plays both the person and the agent, and fails if any step does.
+# shellcheck disable=SC2016
 set -eu
 
 unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE CLAUDE_PROJECT_DIR TRYCORE_RUNTIME_MODE BUILD_CONFIG_FILE

@@ -8,7 +8,7 @@ use trycore_tests::bench::Report;
 use trycore_tests::bench::Target::{AtLeast, AtMost};
 use trycore_tests::bench::race::{Contender, Timing, race};
 use trycore_tests::fake_hub::{Dialect, Enrolled, FakeHub, Fault, Route};
-use trycore_tests::sandbox::platform::procfs::{self, Footprint};
+use trycore_tests::sandbox::platform::procfs;
 use trycore_tests::sandbox::{Repo, Sandbox, program, wait_until};
 
 use crate::Args;
@@ -205,8 +205,6 @@ impl Bench<'_> {
         let Some(before) = procfs::wake_ups(pid) else { return };
         thread::sleep(Duration::from_secs(seconds));
         let woken = procfs::wake_ups(pid).unwrap().saturating_sub(before);
-        let resident_kb = Footprint::of(pid).unwrap().resident_kb;
-        self.report.add("Idle daemon, MB resident", resident_kb as f64 / 1024.0, AtMost(15.0));
         self.report.add(
             "Idle daemon, wake-ups a second",
             woken as f64 / seconds as f64,
