@@ -3,7 +3,7 @@
 #
 # On Debian: installs trycore by `cargo install --git` of this checkout's last commit, from the
 # tarball and from the .deb's contents, and takes the sample slice through each.
-# It leaves the daemon and the static shim in target/release.
+# The daemon is built unoptimised, from the dependencies that the tests are built from.
 set -eu
 . "$(dirname -- "$0")/common.sh"
 
@@ -11,12 +11,16 @@ read_arguments '' "$@"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-cargo install --locked --git "file://$source_root" --rev "$(git -C "$source_root" rev-parse HEAD)" \
+# Cargo shares what it compiles on the way, and leaves alone the binaries that tests may be running.
+export CARGO_BUILD_BUILD_DIR="${CARGO_BUILD_BUILD_DIR:-$target_dir}"
+target_dir=$work/target
+
+cargo install --debug --locked --git "file://$source_root" --rev "$(git -C "$source_root" rev-parse HEAD)" \
   --target-dir "$target_dir" --root "$work/cargo" trycore trycored
 # The packages take the daemon that cargo has just built: building it again would take minutes.
-cp "$work/cargo/bin/trycored" "$target_dir/release"
-build_shim
-sh "$source_root/packaging/package.sh" --from "$target_dir/release" --out "$work/packages"
+build_shim dev
+cp "$work/cargo/bin/trycored" "$target_dir/debug"
+sh "$source_root/packaging/package.sh" --from "$target_dir/debug" --out "$work/packages"
 cp "$source_root/packaging/sample-slice.sh" "$work"
 cd "$work"
 (cd packages && sha256sum --check SHA256SUMS)

@@ -1,4 +1,5 @@
 # Shared by the scripts in this folder, which source it.
+# shellcheck shell=sh disable=SC2034,SC2088,SC3013
 
 source_root=$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)
 
@@ -49,34 +50,35 @@ read_arguments() {
 
 target_dir=$(absolute "${CARGO_TARGET_DIR:-$source_root/target}")
 
-# cargo_release build|rustc PACKAGE [ARG...]
-cargo_release() (
-  verb=$1 package=$2
-  shift 2
+# cargo_with PROFILE build|rustc PACKAGE [ARG...]
+cargo_with() (
+  profile=$1 verb=$2 package=$3
+  shift 3
   cd "$source_root" &&
-    cargo "$verb" --release --locked --target-dir "$target_dir" --package "$package" "$@"
+    cargo "$verb" --profile "$profile" --locked --target-dir "$target_dir" --package "$package" "$@"
 )
 
 # Builds both binaries, unless --from named a folder that has them, and leaves that folder in $from.
 find_or_build() {
   if [ -z "$from" ]; then
     command -v cargo >/dev/null || die "cargo is not on PATH; install Rust from https://rustup.rs"
-    cargo_release build trycored
-    build_shim
+    cargo_with release build trycored
+    build_shim shim
     from=$target_dir/release
+    install -m 755 "$target_dir/shim/trycore" "$from"
   fi
   for name in trycore trycored; do
     [ -x "$from/$name" ] || die "there is no program $from/$name"
   done
 }
 
-# Loading shared libraries would cost a hook more than all of its work.
+# build_shim PROFILE: loading shared libraries would cost a hook more than all of its work.
 build_shim() {
   if [ "$(uname -s)" = Linux ]; then
-    cargo_release rustc trycore -- -C target-feature=+crt-static -C relocation-model=static && return
+    cargo_with "$1" rustc trycore -- -C target-feature=+crt-static -C relocation-model=static && return
     echo "No static C library was found, so hooks will start a little more slowly." >&2
   fi
-  cargo_release build trycore
+  cargo_with "$1" build trycore
 }
 
 # Puts everything under the prefix $1. Renaming leaves a daemon that is running undisturbed.
