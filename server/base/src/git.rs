@@ -120,8 +120,13 @@ impl Git {
 
     /// The commit that `name` names; none if there is no such commit.
     pub async fn commit(&self, name: &str) -> Result<Option<String>> {
-        let commit = format!("{name}^{{commit}}");
-        self.ask(&["rev-parse", "--quiet", "--verify", "--end-of-options", &commit]).await
+        // Unlike `rev-parse`, this says "missing" and succeeds, so no failure can pass for that.
+        let question = format!("{}^{{commit}}\n", name.replace('\n', " "));
+        let answer = self.bytes(&["cat-file", "--batch-check"], question.as_bytes()).await?;
+        Ok(match lossy(answer).split(' ').collect::<Vec<_>>()[..] {
+            [commit, "commit", size] if size.parse::<u64>().is_ok() => Some(commit.to_owned()),
+            _ => None,
+        })
     }
 
     /// The commit of a local branch; none if there is no such branch.

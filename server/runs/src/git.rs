@@ -79,13 +79,12 @@ impl Git {
     }
 
     /// None if the repository has no such commit.
-    pub async fn commit(&self, name: &str) -> Option<String> {
-        let args = ["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")];
-        self.text(&self.root, &args).await.ok()
+    pub async fn commit(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.git.commit(name).await?)
     }
 
-    pub async fn tip(&self, branch: &str) -> Option<String> {
-        self.commit(&format!("refs/heads/{branch}")).await
+    pub async fn tip(&self, branch: &str) -> Result<Option<String>> {
+        Ok(self.git.tip(branch).await?)
     }
 
     pub async fn merge_base(&self, a: &str, b: &str) -> Result<String> {

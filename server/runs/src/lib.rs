@@ -5,7 +5,7 @@
 //! records what people decide, and executes steps through the [`ports`] that its host supplies.
 //! Whoever has a run's log can fold it and show it through [`view`].
 
-mod config;
+mod crew;
 mod engine;
 mod error;
 mod execution;
@@ -14,17 +14,22 @@ pub mod notice;
 mod output;
 pub mod ports;
 mod prompts;
+#[cfg(test)]
+mod properties;
 mod rules;
 pub mod run;
 mod store;
+mod stored;
 mod text;
 pub mod topology;
 pub mod view;
 
-pub use config::{CONFIG_FILE, Config, Notifier, STARTER_CONFIG};
 pub use engine::{Act, Activity, Engine, NewRun, Progress, Shape};
 pub use error::{Error, Result};
 pub use prompts::DRIVE_INSTRUCTIONS;
+pub use run::config::{CONFIG_FILE, Config, STARTER_CONFIG};
+pub use run::notifier::Notifier;
+pub use store::Unreadable;
 pub use trycore_base::paths::Paths;
 pub use trycore_base::period::Period;
 pub use trycore_base::process::Argv;

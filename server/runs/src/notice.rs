@@ -3,46 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 use trycore_base::process::{Command, End, Environment};
 
-use crate::config::Notifier;
 use crate::run::budget::{Scope, dollars};
 use crate::run::event::Event;
 use crate::run::launch::{Ending, Exit};
+pub use crate::run::notifier::Kind;
+use crate::run::notifier::Notifier;
 use crate::run::report::headline;
 use crate::run::step::{self, Step};
 use crate::run::{Policy, Question, Run, Stage, StageName};
 use crate::text::{self, line, sentence};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
-    #[serde(rename = "question.raised")]
-    QuestionRaised,
-    #[serde(rename = "question.timeout")]
-    QuestionTimeout,
-    #[serde(rename = "gate.requested")]
-    GateRequested,
-    #[serde(rename = "gate.timeout")]
-    GateTimeout,
-    #[serde(rename = "stage.done")]
-    StageDone,
-    #[serde(rename = "run.finished")]
-    RunFinished,
-    #[serde(rename = "run.failed")]
-    RunFailed,
-    #[serde(rename = "budget.warned")]
-    BudgetWarned,
-    #[serde(rename = "status")]
-    Status,
-}
-
-impl std::fmt::Display for Kind {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Notice {

@@ -4,16 +4,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
 use trycore_agents::{CancellationToken, Ceiling, Judge, Turn, Update};
-use trycore_base::paths::Paths;
 use trycore_base::process::Environment;
-use trycore_proto::slice::Gate;
 
 use crate::error::Result;
+pub use crate::run::{HubReport, Slice};
 use crate::topology::Access;
+pub use crate::topology::Provider;
 
 /// Keeps something so until it is dropped.
 pub type Hold = Box<dyn Send + Sync>;
@@ -54,13 +53,6 @@ pub trait Queue: Send + Sync {
     async fn report(&self, root: &Path, slice: &str, key: &str, report: &HubReport) -> Result<()>;
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Provider {
-    pub id: String,
-    pub name: String,
-    pub installed: bool,
-}
-
 pub struct TurnRequest {
     pub provider: String,
     pub access: Access,
@@ -76,24 +68,4 @@ pub struct TurnRequest {
     pub timeout: Duration,
     pub cancel: CancellationToken,
     pub updates: UnboundedSender<Update>,
-}
-
-/// A unit of work from the hub.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Slice {
-    pub id: String,
-    pub epic: String,
-    /// Its title, stories and whatever else the hub told of it.
-    pub goal: String,
-    pub paths: Paths,
-    /// The commit at which an earlier holder left it.
-    pub checkpoint: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum HubReport {
-    Progress(String),
-    Checkpoint { branch: String, commit: String, summary: String },
-    Verdict { gate: Gate, passed: bool, evidence: String },
-    Escalation(String),
 }

@@ -41,7 +41,7 @@ pub struct RunView<'a> {
     pub orchestrator: Option<&'a str>,
     pub leads: Vec<Lead<'a>>,
     pub branch: &'a str,
-    pub slice: Option<&'a crate::ports::Slice>,
+    pub slice: Option<&'a crate::run::Slice>,
     pub created_at: Timestamp,
     pub executing: bool,
     pub attended: bool,
@@ -128,6 +128,22 @@ impl Listing {
             executing: run.launch.is_some(),
             waiting: !run.cancelled && (at_gate || run.open_questions().next().is_some()),
             orphaned: run.orphaned,
+        }
+    }
+
+    /// Stands in for a run of which only the id can be read.
+    pub(crate) fn unreadable(id: String, error: &Error) -> Listing {
+        Listing {
+            id,
+            status: Status::Failed,
+            outcome: error.to_string(),
+            goal: String::new(),
+            team: None,
+            slice: None,
+            created_at: Timestamp::UNIX_EPOCH,
+            executing: false,
+            waiting: false,
+            orphaned: false,
         }
     }
 

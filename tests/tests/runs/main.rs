@@ -7,6 +7,7 @@ mod attended;
 mod budgets;
 mod building;
 mod fallback;
+mod faults;
 mod gates;
 mod lifecycle;
 mod notices;

@@ -9,7 +9,6 @@ use axum::routing::post;
 use axum::{Json, Router};
 use trycore_base::error::{Error, Result};
 use trycore_proto::local::{HookEvent, Reply};
-use trycore_setup::doctor;
 use trycore_worker::status::Status;
 use trycore_worker::worktrees::Worktrees;
 use trycore_worker::{hooks, ops};
@@ -29,7 +28,6 @@ pub fn routes(worktrees: &Arc<Worktrees>) -> Router {
             |all, call| async move { Status::for_caller(&all, &call.caller()?).await },
         )
         .serve(api::Connect, |all, call| async move { all.connect(&call.caller()?).await })
-        .serve(api::Doctor, |all, call| async move { doctor::examine(&all, &call.caller()?).await })
         .serve(api::ListOutbox, |all, call| async move { all.list_outbox(&call.caller()?).await })
         .serve(api::FlushOutbox, |all, call| async move { all.flush(&call.caller()?).await })
         .serve(

@@ -1,6 +1,7 @@
 //! Every handler of the local API in one router, and what each request passes first.
 
 mod agents;
+mod doctor;
 mod hub;
 mod lifecycle;
 
@@ -17,6 +18,7 @@ pub fn router(daemon: &Arc<Daemon>, runs: &Arc<Runs>) -> Router {
     agents::routes(&daemon.worktrees)
         .merge(lifecycle::routes(daemon))
         .merge(hub::routes(daemon))
+        .merge(doctor::routes(runs))
         .merge(console::routes(runs))
         .merge(turns::routes(runs))
         .merge(runs::routes(runs))

@@ -4,10 +4,10 @@ use std::num::NonZeroU64;
 
 use serde::{Deserialize, Serialize};
 
-use super::Crew;
-use crate::config::Config;
+use crate::crew::Crew;
 use crate::error::{Error, Result, refused, usage};
 use crate::run::budget::{Scope, Usd, dollars};
+use crate::run::config::Config;
 use crate::run::event::Event;
 use crate::run::gate::{Authority, Signature};
 use crate::run::plan::PlannedTask;

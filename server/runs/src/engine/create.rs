@@ -7,12 +7,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use trycore_base::process::Environment;
 
-use super::{Crew, Engine, act};
-use crate::config::Config;
+use super::{Engine, act};
+use crate::crew::Crew;
 use crate::error::{Result, refused, usage};
 use crate::git::Git;
 use crate::ports::Slice;
 use crate::run::budget::Usd;
+use crate::run::config::Config;
 use crate::run::event::Event;
 use crate::run::{Charter, Policy, Run, StageName, Status, plan};
 use crate::text;
@@ -113,17 +114,17 @@ impl Engine {
         env: &Environment,
     ) -> Result<(String, String)> {
         let (runs, git) = (self.list().await?, Git::new(&new.root, env));
-        if git.commit("HEAD").await.is_none() {
+        if git.commit("HEAD").await?.is_none() {
             return Err(refused!(
                 "a run builds on a commit, and git finds none in {}.",
                 new.root.display()
             ));
         }
-        let prefix = self.host.branch_prefix(&new.root).await?;
+        let prefix = self.site.host.branch_prefix(&new.root).await?;
         let plain = format!("{}-{slug}", Timestamp::now().strftime("%y%m%d"));
         let (mut id, mut number) = (plain.clone(), 1);
         while runs.iter().any(|run| run.id.eq_ignore_ascii_case(&id))
-            || git.tip(&format!("{prefix}{id}")).await.is_some()
+            || git.tip(&format!("{prefix}{id}")).await?.is_some()
         {
             number += 1;
             id = format!("{plain}-{number}");
@@ -132,7 +133,7 @@ impl Engine {
     }
 
     async fn claim(&self, new: &NewRun, env: &Environment) -> Result<Slice> {
-        let slice = self.queue.claim(&new.root, env).await?;
+        let slice = self.site.queue.claim(&new.root, env).await?;
         let runs = self.list().await?;
         let mut earlier = runs.iter().filter(|run| run.slice.as_ref() == Some(&slice.id));
         match earlier.find(|run| run.is_open() || run.status == Status::Completed) {

@@ -6,7 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use trycore_base::process::Environment;
 
-use super::{Crew, Engine, act};
+use super::{Engine, act};
+use crate::crew::Crew;
 use crate::error::{Error, Result, refused, usage};
 use crate::execution::{Activity, Execution};
 use crate::notice::Notice;
@@ -35,18 +36,18 @@ impl Engine {
     ) -> Result<u32> {
         // In a task of its own, so that a caller who goes away cannot leave it half launched.
         let start = self.clone().start(id.to_owned(), launch, env.clone());
-        let started = self.host.runtime().await?.spawn(start).await;
+        let started = self.site.host.runtime().await?.spawn(start).await;
         started.map_err(|error| Error::System(error.to_string()))?
     }
 
     async fn start(self: Arc<Self>, id: String, launch: Launch, env: Environment) -> Result<u32> {
-        let stay = self.host.stay();
+        let stay = self.site.host.stay();
         let crew = Arc::new(Crew { roster: self.roster(&env).await?, env });
         let store = self.store().await?.clone();
         let before = store.run(&id).await?.seq;
         let (asked, staff) = (launch.clone(), crew.clone());
         let run = store.commit(&id, move |run| admit(run, asked, &staff)).await?;
-        let execution = Arc::new(Execution::new(self.clone(), store, &run, launch, crew));
+        let execution = Arc::new(Execution::new(self.site.clone(), store, &run, launch, crew));
         self.executions.lock().insert(id.clone(), execution.clone());
         tokio::spawn(async move {
             self.see_through(&run, &execution).await;
@@ -67,9 +68,8 @@ impl Engine {
         let ending = ending
             .unwrap_or_else(|panic| Exit::Failed.saying(format!("The engine broke: {panic}")));
         let close = async {
-            let run =
-                self.store().await?.commit(run.id(), |_| Ok(vec![Event::Exited(ending)])).await?;
-            self.tell_hub(&run).await?;
+            let run = self.store().await?.insist(run.id(), Event::Exited(ending)).await?;
+            self.site.tell_hub(self.store().await?, &run).await?;
             self.mind_lease(&run).await
         };
         close.await.unwrap_or_else(log);
@@ -122,7 +122,7 @@ impl Engine {
     /// Puts away the worktrees that a cancelled run has left.
     pub(super) async fn tidy(self: &Arc<Self>, run: &Run, crew: Arc<Crew>) -> Result<()> {
         let (store, idle) = (self.store().await?.clone(), Launch::new(Mode::Settle));
-        Execution::new(self.clone(), store, run, idle, crew).tidy().await;
+        Execution::new(self.site.clone(), store, run, idle, crew).tidy().await;
         Ok(())
     }
 
@@ -141,9 +141,8 @@ impl Engine {
         for orphan in store.list().await?.into_iter().filter(|run| run.executing) {
             let message =
                 format!("The daemon died. Go on with `trycore run resume {}`.", orphan.id);
-            store
-                .commit(&orphan.id, |_| Ok(vec![Event::Exited(Exit::Orphaned.saying(message))]))
-                .await?;
+            let ended = store.insist(&orphan.id, Event::Exited(Exit::Orphaned.saying(message)));
+            ended.await.map(drop).unwrap_or_else(|error| tracing::error!("{error}"));
         }
         Ok(())
     }
@@ -154,13 +153,13 @@ impl Engine {
         if !self.was_used() {
             return Ok(());
         }
-        let _stay = self.host.stay();
+        let _stay = self.site.host.stay();
         for listed in self.list().await?.into_iter().filter(|run| run.is_open() || run.orphaned) {
-            let run = self.run(&listed.id).await?;
             let warn = |error| tracing::warn!("run {}: {error}", listed.id);
+            let Ok(run) = self.run(&listed.id).await.map_err(warn) else { continue };
             self.mind_lease(&run).await.unwrap_or_else(warn);
             if let Some(turn) = &run.handover {
-                self.host.adopt(&run.charter.root, &turn.folder).await.unwrap_or_else(warn);
+                self.site.host.adopt(&run.charter.root, &turn.folder).await.unwrap_or_else(warn);
             }
             let Some(ending) = run.last_ending.as_ref().filter(|_| run.orphaned) else { continue };
             let notice = Notice::ended(&run, ending);

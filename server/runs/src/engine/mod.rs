@@ -3,7 +3,6 @@
 mod act;
 mod create;
 mod launch;
-mod readiness;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -13,28 +12,25 @@ use parking_lot::Mutex;
 use tokio::sync::{OnceCell, watch};
 use trycore_base::process::Environment;
 
+use crate::crew::Crew;
 use crate::error::Result;
 pub use crate::execution::Activity;
-use crate::execution::Execution;
+use crate::execution::{Execution, Site};
 use crate::ports::{Hold, Host, Queue};
 use crate::run::event::Entry;
 use crate::run::launch::{Launch, Mode};
 use crate::run::{Run, Status};
-use crate::store::{self, Store};
+use crate::store::{self, Store, Unreadable};
 use crate::topology::{AllFigures, Edit, Roster};
 use crate::view::Listing;
 pub use act::Act;
 pub use create::{NewRun, Shape};
 pub use launch::Progress;
-pub(crate) use readiness::Crew;
 
 /// One for each repository. `env` is always that of whoever asks, and is never stored.
 pub struct Engine {
-    pub(crate) host: Arc<dyn Host>,
-    pub(crate) queue: Arc<dyn Queue>,
+    site: Arc<Site>,
     state_dir: PathBuf,
-    /// Outside the checkout and its git directory.
-    pub(crate) worktrees_dir: PathBuf,
     store: OnceCell<Store>,
     executions: Mutex<HashMap<String, Arc<Execution>>>,
     leases: Mutex<HashMap<String, Hold>>,
@@ -51,10 +47,8 @@ impl Engine {
         worktrees_dir: PathBuf,
     ) -> Arc<Engine> {
         Arc::new(Engine {
-            host,
-            queue,
+            site: Arc::new(Site { host, queue, worktrees_dir }),
             state_dir,
-            worktrees_dir,
             store: OnceCell::new(),
             executions: Mutex::default(),
             leases: Mutex::default(),
@@ -78,11 +72,11 @@ impl Engine {
 
     pub async fn roster(&self, env: &Environment) -> Result<Roster> {
         let topology = self.store().await?.topology().await?;
-        Ok(Roster { topology, providers: self.host.providers(env).await? })
+        Ok(Roster { topology, providers: self.site.host.providers(env).await? })
     }
 
     pub async fn edit(&self, edit: Edit, env: &Environment) -> Result<()> {
-        let providers = self.host.providers(env).await?;
+        let providers = self.site.host.providers(env).await?;
         self.store().await?.edit_topology(move |topology| topology.edited(edit, &providers)).await
     }
 
@@ -97,6 +91,11 @@ impl Engine {
 
     pub async fn run(&self, id: &str) -> Result<Arc<Run>> {
         self.store().await?.run(id).await
+    }
+
+    /// Reads every run, and names those that are damaged.
+    pub async fn unreadable(&self) -> Result<Vec<Unreadable>> {
+        if self.was_used() { self.store().await?.unreadable().await } else { Ok(Vec::new()) }
     }
 
     /// The entries of a run's log that come after number `after`.
@@ -130,7 +129,7 @@ impl Engine {
                 self.launch(id, settle, env).await?;
                 self.ended(id).await;
             } else {
-                self.tell_hub(&run).await?;
+                self.site.tell_hub(self.store().await?, &run).await?;
             }
         }
         let run = self.run(id).await?;
@@ -138,32 +137,17 @@ impl Engine {
         Ok(run)
     }
 
-    /// Passes on what the hub has not been told. Telling it twice is harmless.
-    pub(crate) async fn tell_hub(&self, run: &Run) -> Result<()> {
-        let (Some(slice), Some(&(through, _))) = (&run.charter.slice, run.unreported.last()) else {
-            return Ok(());
-        };
-        for same_event in run.unreported.chunk_by(|a, b| a.0 == b.0) {
-            for (index, (seq, report)) in same_event.iter().enumerate() {
-                let key = format!("{} {} {seq} {index}", run.id(), run.created_at);
-                self.queue.report(&run.charter.root, &slice.id, &key, report).await?;
-            }
-        }
-        let told = crate::run::event::Event::HubTold { through };
-        self.store().await?.commit(run.id(), |_| Ok(vec![told])).await.map(drop)
-    }
-
     /// A run from the queue keeps its lease while it executes or waits.
     async fn mind_lease(&self, run: &Run) -> Result<()> {
         let root = &run.charter.root;
         let wanted = match &run.charter.slice {
             Some(slice) if run.launch.is_some() || Listing::of(run).is_open() => {
-                self.queue.holds(root, &slice.id).await?
+                self.site.queue.holds(root, &slice.id).await?
             }
             _ => false,
         };
         if wanted {
-            let hold = self.queue.keep_lease(root).await?;
+            let hold = self.site.queue.keep_lease(root).await?;
             self.leases.lock().insert(run.id().to_owned(), hold);
         } else {
             self.leases.lock().remove(run.id());

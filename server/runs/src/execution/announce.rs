@@ -12,7 +12,7 @@ impl Execution {
     /// Tells the first thing that is due, and returns whether there was one.
     pub(super) async fn announce(&self, run: &Run, step: &Step) -> Result<bool> {
         if !run.unreported.is_empty() {
-            self.engine.tell_hub(run).await?;
+            self.site.tell_hub(&self.store, run).await?;
             return Ok(true);
         }
         let Some((notice, told)) = due(run, step) else { return Ok(false) };

@@ -8,8 +8,8 @@ use trycore_agents::CancellationToken;
 use trycore_base::process::Command;
 
 use super::{Execution, Setback};
-use crate::config::CONFIG_FILE;
 use crate::error::{Error, Result, refused};
+use crate::run::config::CONFIG_FILE;
 use crate::run::event::Event;
 use crate::run::step::Step;
 use crate::run::{Check, Job, Run, StageName};
@@ -54,7 +54,7 @@ impl Bench {
 impl Execution {
     pub(super) fn bench(&self, name: impl ToString) -> Bench {
         let name = name.to_string().replace(' ', "-");
-        let folder = self.engine.worktrees_dir.join(&self.charter.id).join(&name);
+        let folder = self.site.worktrees_dir.join(&self.charter.id).join(&name);
         let branch = format!("{}--{name}", self.charter.branch);
         Bench { unsaved: folder.with_extension("unsaved"), folder, branch }
     }
@@ -64,7 +64,7 @@ impl Execution {
             self.close(bench).await?;
         }
         self.git.add_worktree(&bench.folder, &bench.branch, commit).await?;
-        self.engine.host.adopt(&self.charter.root, &bench.folder).await
+        self.site.host.adopt(&self.charter.root, &bench.folder).await
     }
 
     /// Removes the worktree, and keeps its branch.
@@ -111,7 +111,7 @@ impl Execution {
     /// Removes an undelivered task's worktree. Any work in it stays on its branch.
     pub(super) async fn put_away(&self, bench: &Bench) -> Result<()> {
         self.save(bench).await?;
-        let Some(own) = self.git.tip(&bench.branch).await else { return Ok(()) };
+        let Some(own) = self.git.tip(&bench.branch).await? else { return Ok(()) };
         let base = self.git.merge_base(&self.tip().await?, &own).await?;
         if self.git.files_between(&base, &own).await?.is_empty() {
             self.discard(bench).await;
@@ -131,7 +131,7 @@ impl Execution {
                     .unwrap_or_else(|error| tracing::warn!("run {}: {error}", run.id()));
             }
         }
-        fs::remove_dir(self.engine.worktrees_dir.join(run.id())).await.ok();
+        fs::remove_dir(self.site.worktrees_dir.join(run.id())).await.ok();
     }
 
     /// The tip of the run's branch, where a person may have added commits too.
@@ -139,7 +139,7 @@ impl Execution {
         let branch = &self.charter.branch;
         self.git
             .tip(branch)
-            .await
+            .await?
             .ok_or_else(|| refused!("the branch {branch} is gone. Restore it, or begin a new run."))
     }
 
@@ -154,7 +154,7 @@ impl Execution {
         else {
             return Ok(head);
         };
-        let Some(left) = self.git.commit(left).await else {
+        let Some(left) = self.git.commit(left).await? else {
             return Err(refused!(
                 "the slice was left at commit {left}, which this clone lacks. Fetch its branch."
             ));
@@ -248,7 +248,7 @@ impl Execution {
     /// An existing branch of that name moves only if it loses nothing by it.
     async fn begin_branch(&self, commit: &str) -> Result<()> {
         let branch = &self.charter.branch;
-        if let Some(old) = self.git.tip(branch).await
+        if let Some(old) = self.git.tip(branch).await?
             && self.git.merge_base(&old, commit).await? != old
         {
             return Err(refused!(
@@ -267,7 +267,7 @@ impl Execution {
         let mut unmerged = Vec::new();
         for task in run.tasks.iter().filter(|task| task.attempts > 0 && !task.is_delivered()) {
             let branch = self.bench(Job::Task(task.plan.id.clone())).branch;
-            unmerged.extend(self.git.tip(&branch).await.map(|_| branch));
+            unmerged.extend(self.git.tip(&branch).await?.map(|_| branch));
         }
         self.record(Event::LeaseLost { commit, unmerged }).await.map(drop)
     }

@@ -89,7 +89,7 @@ impl Execution {
     ) -> Result<(), Setback> {
         self.save(bench).await?;
         let tip = self.tip().await?;
-        let earlier = if task.attempts > 1 { self.git.tip(&bench.branch).await } else { None };
+        let earlier = if task.attempts > 1 { self.git.tip(&bench.branch).await? } else { None };
         self.open(bench, earlier.as_ref().unwrap_or(&tip)).await?;
         if earlier.is_some() && !self.git.merge(&bench.folder, &tip).await?.is_empty() {
             self.git.reset(&bench.folder, &tip).await?;
@@ -149,7 +149,7 @@ impl Execution {
         bench: &Bench,
         outcome: Outcome,
     ) -> Result<()> {
-        let (built, asked) = outcome;
+        let (built, asked) = (outcome.0.map_err(|setback| self.excuse(setback)), outcome.1);
         if built.is_err() {
             self.put_away(bench)
                 .await

@@ -4,11 +4,12 @@ mod announce;
 mod bench;
 mod build;
 mod drive;
+mod site;
 mod stage;
 mod turn;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -18,7 +19,8 @@ use tokio::sync::watch;
 use trycore_agents::{CancellationToken, Usage};
 use trycore_base::process::Environment;
 
-use crate::engine::{Crew, Engine};
+pub(crate) use self::site::Site;
+use crate::crew::Crew;
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::notice::Notice;
@@ -34,7 +36,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(20);
 const WATCH_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Execution {
-    engine: Arc<Engine>,
+    site: Arc<Site>,
     store: Store,
     charter: Arc<Charter>,
     launch: Launch,
@@ -46,6 +48,8 @@ pub(crate) struct Execution {
     last_followed: Mutex<Instant>,
     /// Notifiers run one at a time, in the order of their notices.
     notifying: tokio::sync::Mutex<()>,
+    /// The first failure to write the log. It stops everything, since nothing more would count.
+    unlogged: OnceLock<Error>,
     pub stop: CancellationToken,
     /// Cancelled when nothing of it is left running.
     pub over: CancellationToken,
@@ -97,7 +101,7 @@ enum Interruption {
 
 impl Execution {
     pub fn new(
-        engine: Arc<Engine>,
+        site: Arc<Site>,
         store: Store,
         run: &Run,
         launch: Launch,
@@ -111,9 +115,10 @@ impl Execution {
             activities: watch::Sender::default(),
             last_followed: Mutex::new(Instant::now()),
             notifying: tokio::sync::Mutex::default(),
+            unlogged: OnceLock::new(),
             stop: CancellationToken::new(),
             over: CancellationToken::new(),
-            engine,
+            site,
             store,
             launch,
             crew,
@@ -137,6 +142,10 @@ impl Execution {
             None => self.supervise().await,
         }
         .unwrap_or_else(|error| Exit::Refused.saying(error.to_string()));
+        if let Some(error) = self.unlogged.get() {
+            let resume = format!("Then go on with `trycore run resume {}`.", self.charter.id);
+            ending = Exit::Refused.saying(format!("The agents are stopped: {error} {resume}"));
+        }
         self.tidy().await;
         let Ok(run) = self.run().await else { return ending };
         if self.launch.retry_failed > 0 && ending.exit == Exit::Failed {
@@ -174,7 +183,7 @@ impl Execution {
     async fn interruption(&self) -> Option<Interruption> {
         if let Some(slice) =
             self.charter.slice.as_ref().filter(|_| self.launch.mode != Mode::Settle)
-            && self.engine.queue.holds(&self.charter.root, &slice.id).await == Ok(false)
+            && self.site.queue.holds(&self.charter.root, &slice.id).await == Ok(false)
         {
             return Some(Interruption::LeaseLost);
         }
@@ -223,7 +232,22 @@ impl Execution {
         &self,
         decide: impl FnOnce(&Run) -> Vec<Event> + Send + 'static,
     ) -> Result<Arc<Run>> {
-        self.store.commit(&self.charter.id, |run| Ok(decide(run))).await
+        self.logged(self.store.commit(&self.charter.id, |run| Ok(decide(run))).await)
+    }
+
+    fn logged(&self, written: Result<Arc<Run>>) -> Result<Arc<Run>> {
+        written.inspect_err(|error| {
+            self.unlogged.get_or_init(|| error.clone());
+            self.stop.cancel();
+        })
+    }
+
+    /// A job that failed when the log did is not to blame.
+    fn excuse(&self, setback: Setback) -> Setback {
+        match setback {
+            Setback::Failed(_) if self.unlogged.get().is_some() => Setback::Stopped,
+            other => other,
+        }
     }
 
     /// Records what came of `step`, unless a person has changed the run's course meanwhile.

@@ -28,7 +28,7 @@ impl Execution {
         self.open(&bench, &self.starting_point(run).await?).await?;
         let result = match self.perform(&job, agents, &bench, &self.stop).await {
             Ok(reply) => bench.read(move |folder| read(folder, reply)).await,
-            Err(setback) => Err(setback),
+            Err(setback) => Err(self.excuse(setback)),
         };
         self.discard(&bench).await;
         Ok(result)

@@ -221,13 +221,12 @@ impl Execution {
                 let events: Vec<Event> =
                     batch.drain(..).filter_map(|update| logged(update, number, &shown)).collect();
                 if !events.is_empty() {
-                    self.decide(|_| events).await?;
+                    // A failure stops the turn, which still has to say what it has spent.
+                    self.decide(|_| events).await.ok();
                 }
             }
-            Ok::<(), Error>(())
         };
-        let (turn, listened) = tokio::join!(self.engine.host.perform(request), listen);
-        listened?;
+        let (turn, ()) = tokio::join!(self.site.host.perform(request), listen);
         self.end_turn(job, number, own, turn?).await
     }
 
@@ -249,7 +248,8 @@ impl Execution {
             Ok(Stop::Ceiling) => Some("stopped at its ceiling".to_owned()),
             Err(error) => Some(format!("{}: {error}", error.class)),
         };
-        let run = self.record(Event::TurnEnded { turn, usage, failure }).await?;
+        let ended = Event::TurnEnded { turn, usage, failure };
+        let run = self.logged(self.store.insist(&self.charter.id, ended).await)?;
         match end {
             Ok(Stop::Completed | Stop::CutShort) => Ok(Ok(text)),
             Ok(Stop::Cancelled) => Err(Setback::Stopped),

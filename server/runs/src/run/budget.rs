@@ -55,6 +55,12 @@ impl TryFrom<f64> for Usd {
     }
 }
 
+impl From<Usd> for f64 {
+    fn from(usd: Usd) -> f64 {
+        usd.0
+    }
+}
+
 impl FromStr for Usd {
     type Err = String;
 

@@ -10,8 +10,8 @@ use super::launch::{Ending, Launch};
 use super::plan::PlannedTask;
 use super::report::{DomainReport, RunReport};
 use super::{Block, Built, Charter, Check, Handover, Job, Product, Question, StageName};
-use crate::config::Config;
-use crate::notice::Kind;
+use crate::run::config::Config;
+use crate::run::notifier::Kind;
 use crate::topology::Team;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,14 +3,35 @@
 //! A verdict is sent only for what the engine measured, and its evidence says exactly what that
 //! was. The slice's other gates stay open.
 
+use serde::{Deserialize, Serialize};
+use trycore_base::paths::Paths;
 use trycore_proto::slice::Gate;
 
 use super::event::Event;
 use super::launch::Exit;
 use super::report::headline;
 use super::{Run, StageName};
-use crate::ports::HubReport;
 use crate::text;
+
+/// A unit of work from the hub.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Slice {
+    pub id: String,
+    pub epic: String,
+    /// Its title, stories and whatever else the hub told of it.
+    pub goal: String,
+    pub paths: Paths,
+    /// The commit at which an earlier holder left it.
+    pub checkpoint: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum HubReport {
+    Progress(String),
+    Checkpoint { branch: String, commit: String, summary: String },
+    Verdict { gate: Gate, passed: bool, evidence: String },
+    Escalation(String),
+}
 
 /// The reports that `event` calls for. `run` already holds it.
 pub(super) fn reports(event: &Event, run: &Run) -> Vec<HubReport> {

@@ -1,19 +1,19 @@
 //! A run as its log leaves it. Nothing under this module does any I/O.
 
 pub mod budget;
+pub(crate) mod config;
 mod describe;
 pub mod event;
 mod fold;
 pub mod gate;
 mod hub;
 pub mod launch;
+pub(crate) mod notifier;
 pub mod plan;
 pub mod report;
 mod stage;
 pub mod step;
 mod task;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -24,14 +24,14 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 use trycore_agents::{AgentError, Usage};
 
+pub use hub::{HubReport, Slice};
 pub use stage::{Choice, Policy, Product, Question, Recommendation, Stage, StageName, StageState};
 pub use task::{Block, Built, Check, Task, TaskState, TaskStatus};
 
-use crate::config::{Config, StageSettings};
 use crate::error::{Error, Result};
-use crate::ports::{HubReport, Slice};
 use crate::topology::Team;
 use budget::{Ceiling, Scope, Usd};
+use config::{Config, StageSettings};
 use launch::{Ending, Launch};
 use report::{DomainReport, RunReport};
 

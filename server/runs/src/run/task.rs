@@ -8,7 +8,7 @@ use strum::Display;
 use trycore_base::process::End;
 
 use super::plan::PlannedTask;
-use crate::config::CONFIG_FILE;
+use crate::run::config::CONFIG_FILE;
 use crate::text;
 
 #[derive(Clone, Debug)]

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Autonomy, Domain, KeySource, Member, Persona, Profile, Team, Topology, provider_of};
 use crate::error::{Error, Result, usage};
-use crate::ports::Provider;
 use crate::text::check_name;
+use crate::topology::Provider;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Edit {

@@ -6,8 +6,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::provider_of;
-use crate::run::Run;
-use crate::run::event::Event;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Figures {
@@ -27,28 +25,6 @@ pub struct Figures {
 pub struct AllFigures(pub BTreeMap<String, Figures>);
 
 impl Figures {
-    /// What `event`, which `run` already holds, adds and to whom.
-    pub(crate) fn added_by<'a>(event: &'a Event, run: &'a Run) -> Option<(&'a str, Figures)> {
-        let builder = |key| run.task(key).filter(|_| !run.attended).map(|task| task.agent.as_str());
-        let nothing = Figures::default();
-        match event {
-            Event::TaskDelivered { task, .. } => {
-                Some((builder(task)?, Figures { delivered: 1, ..nothing }))
-            }
-            Event::TaskFailed { task, .. } => {
-                Some((builder(task)?, Figures { failed: 1, ..nothing }))
-            }
-            Event::AgentRefused { agent, .. } => Some((agent, Figures { failed: 1, ..nothing })),
-            Event::TurnEnded { turn, failure: None, .. } => {
-                let turn = run.turns.get(*turn).filter(|_| !run.attended)?;
-                let (priced_turns, usd) = turn.usage.cost_usd.map_or((0, 0.0), |usd| (1, usd));
-                let seconds = turn.ended_at?.duration_since(turn.started_at).as_secs_f64();
-                Some((&turn.agent, Figures { turns: 1, priced_turns, usd, seconds, ..nothing }))
-            }
-            _ => None,
-        }
-    }
-
     pub fn usd_per_turn(&self) -> Option<f64> {
         (self.priced_turns > 0).then(|| self.usd / f64::from(self.priced_turns))
     }

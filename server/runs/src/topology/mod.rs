@@ -14,7 +14,7 @@ use trycore_base::process::Argv;
 use crate::error::{Error, Result};
 pub use edit::{AgentChange, Edit, TeamChange};
 pub use figures::{AllFigures, Figures};
-pub use resolve::{Access, Roster, Seat};
+pub use resolve::{Access, Provider, Roster, Seat};
 
 /// The name of the agent that each workspace has without being told.
 const IMPLICIT: &str = "default";

@@ -9,9 +9,16 @@ use trycore_base::process::{Command, Environment};
 
 use super::{Autonomy, IMPLICIT, KeySource, Persona, Profile, Team, Topology, provider_of};
 use crate::error::{Result, refused};
-use crate::ports::Provider;
 
 const KEY_COMMAND_TIMEOUT: Period = Period::minutes(1);
+
+/// An agent CLI of the catalogue.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Provider {
+    pub id: String,
+    pub name: String,
+    pub installed: bool,
+}
 
 /// The topology, and the CLIs that this machine has.
 #[derive(Clone, Debug, Serialize, Deserialize)]

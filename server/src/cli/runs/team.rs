@@ -141,7 +141,7 @@ impl Command {
             Command::Show(named) => return draw(remote, &named.team).await,
             Command::Export { team } => {
                 let all = remote.roster().await?.topology;
-                output::json(&team.map(|team| all.export(&team)).unwrap_or(Ok(all))?);
+                output::json(&team.map(|team| all.export(&team)).unwrap_or(Ok(all))?.to_export());
                 return Ok(());
             }
             Command::Import { file, replace } => return import(remote, &file, replace).await,
@@ -176,7 +176,7 @@ impl Command {
 }
 
 async fn import(remote: &Remote, file: &std::path::Path, replace: bool) -> Result<()> {
-    let topology: Topology = serde_json::from_str(&files::read_text(file)?).map_err(|error| {
+    let topology = Topology::from_export(&files::read_text(file)?).map_err(|error| {
         Error::Usage(format!("{} is not what `team export` prints: {error}", file.display()))
     })?;
     let count = |number: usize, noun| text::count(number, noun);

@@ -48,7 +48,8 @@ pub async fn items(console: &Console, visit: &Visit) -> Result<Vec<Item>, Refusa
 async fn waiting_runs(console: &Console) -> Result<Vec<Arc<Run>>, Refusal> {
     let mut runs = Vec::new();
     for listed in listings(console).await?.iter().rev().filter(|listed| listed.waiting) {
-        runs.push(console.engine.run(&listed.id).await.map_err(refusal)?);
+        // One that cannot be read says so on its own page, and hides no other.
+        runs.extend(console.engine.run(&listed.id).await.ok());
     }
     Ok(runs)
 }

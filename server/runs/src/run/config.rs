@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use trycore_base::period::Period;
 use trycore_base::process::Argv;
 
 use crate::error::{Result, usage};
-use crate::notice::Kind;
 use crate::run::budget::{Ceiling, Usd};
+use crate::run::notifier::Notifier;
 use crate::run::{Policy, StageName};
 
 /// Where a repository keeps its run settings.
@@ -25,43 +26,48 @@ const TURN_CEILING: Ceiling = Ceiling { usd: 10.0, tokens: 10_000_000 };
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub commands: BTreeMap<String, Argv>,
-    budget: Budget,
-    stages: Stages,
+    pub(crate) budget: Budget,
+    pub(crate) stages: Stages,
     /// Read on use, so that a mistake in it stops notices and nothing else.
-    notify: Option<serde_json::Value>,
+    pub(crate) notify: Option<Value>,
+    /// These have readers of their own.
+    pub(crate) verify: Option<Value>,
+    pub(crate) land: Option<Value>,
+    pub(crate) forge: Option<Value>,
+    pub(crate) work: Option<Value>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Budget {
-    usd: Option<Usd>,
-    tokens: Option<NonZeroU64>,
+pub(crate) struct Budget {
+    pub(crate) usd: Option<Usd>,
+    pub(crate) tokens: Option<NonZeroU64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Stages {
-    all: StageTable,
-    what: StageTable,
-    design: StageTable,
-    plan: StageTable,
-    build: StageTable,
+pub(crate) struct Stages {
+    pub(crate) all: StageTable,
+    pub(crate) what: StageTable,
+    pub(crate) design: StageTable,
+    pub(crate) plan: StageTable,
+    pub(crate) build: StageTable,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct StageTable {
-    gate: Option<Policy>,
-    signer: Option<String>,
-    usd: Option<Usd>,
-    tokens: Option<NonZeroU64>,
-    turn_usd: Option<Usd>,
-    turn_tokens: Option<NonZeroU64>,
-    turn_timeout: Option<Period>,
-    command_timeout: Option<Period>,
-    inputs_max_bytes: Option<usize>,
-    model: Option<String>,
-    effort: Option<String>,
+pub(crate) struct StageTable {
+    pub(crate) gate: Option<Policy>,
+    pub(crate) signer: Option<String>,
+    pub(crate) usd: Option<Usd>,
+    pub(crate) tokens: Option<NonZeroU64>,
+    pub(crate) turn_usd: Option<Usd>,
+    pub(crate) turn_tokens: Option<NonZeroU64>,
+    pub(crate) turn_timeout: Option<Period>,
+    pub(crate) command_timeout: Option<Period>,
+    pub(crate) inputs_max_bytes: Option<usize>,
+    pub(crate) model: Option<String>,
+    pub(crate) effort: Option<String>,
 }
 
 /// What holds in one stage, with the defaults filled in.
@@ -75,14 +81,6 @@ pub struct StageSettings {
     pub inputs_max_bytes: usize,
     pub model: Option<String>,
     pub effort: Option<String>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with a `command`")]
-pub struct Notifier {
-    pub command: Argv,
-    events: Option<Vec<Kind>>,
-    timeout_s: Option<std::num::NonZeroU32>,
 }
 
 impl Config {
@@ -132,16 +130,6 @@ impl Config {
             StageName::Build => &self.stages.build,
         };
         key(own).as_ref().or(key(&self.stages.all).as_ref()).cloned()
-    }
-}
-
-impl Notifier {
-    pub fn wants(&self, kind: Kind) -> bool {
-        self.events.as_ref().is_none_or(|kinds| kinds.contains(&kind))
-    }
-
-    pub fn timeout(&self) -> Period {
-        Period::seconds(self.timeout_s.map_or(30, |seconds| seconds.get().into()))
     }
 }
 

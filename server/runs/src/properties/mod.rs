@@ -6,12 +6,13 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use self::world::{Move, World, any_move, any_world};
-use super::budget::Scope;
-use super::event::{Entry, Event};
-use super::gate::Authority;
-use super::step::{self, Step};
-use super::{Policy, Run, Status, TaskState};
 use crate::notice::Notice;
+use crate::run::budget::Scope;
+use crate::run::event::{Entry, Event};
+use crate::run::gate::Authority;
+use crate::run::step::{self, Step};
+use crate::run::{Policy, Run, Status, TaskState};
+use crate::stored::Document;
 
 fn lived(mut world: World, moves: Vec<Move>) -> World {
     moves.into_iter().for_each(|next| world.make(next));
@@ -41,8 +42,8 @@ proptest! {
 
     #[test]
     fn the_stored_log_gives_the_run_back(world in any_life()) {
-        let stored = serde_json::to_string(&world.log).unwrap();
-        let log: Vec<Entry> = serde_json::from_str(&stored).unwrap();
+        let stored = world.log.iter().map(|entry| entry.write().to_string());
+        let log: Vec<Entry> = stored.map(|json| Entry::read(&json).unwrap()).collect();
         prop_assert_eq!(format!("{:?}", Run::from_log(&log).unwrap()), format!("{:?}", world.run));
     }
 

@@ -7,16 +7,17 @@ use serde_json::{from_value, json};
 use trycore_agents::Usage;
 use trycore_base::process::Environment;
 
-use crate::config::Config;
-use crate::engine::{Act, Crew};
-use crate::ports::Provider;
+use crate::crew::Crew;
+use crate::engine::Act;
 use crate::run::budget::Scope;
+use crate::run::config::Config;
 use crate::run::event::{Entry, Event};
 use crate::run::gate::{Note, Opinion};
 use crate::run::launch::{Exit, Launch, Mode};
 use crate::run::plan::{self, PlannedTask};
 use crate::run::step::{self, Step};
 use crate::run::{Block, Built, Charter, Job, Policy, Product, Run, StageName, TaskState};
+use crate::topology::Provider;
 use crate::topology::{Roster, Topology};
 
 const AGENT: &str = "cli/dev";
