@@ -12,5 +12,6 @@ pub mod period;
 pub mod platform;
 pub mod process;
 pub mod sqlite;
+pub mod stored;
 pub mod text;
 pub mod watched;

@@ -17,7 +17,6 @@ mod patch;
 mod paths;
 mod platform;
 mod policy;
-mod programs;
 mod rules;
 mod shell;
 mod text;

@@ -18,7 +18,7 @@ pub use trycore_proto::platform::create_private_folder;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
-    started: u64,
+    pub started: u64,
 }
 
 impl Process {

@@ -1,13 +1,10 @@
-//! Package managers: the names in their manifests, and in their install commands.
+//! Package managers, and the names in their manifests.
 
-mod install;
 mod manifest;
 
 use std::path::Path;
 
 use strum::{Display, VariantArray};
-
-pub use install::run;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
 pub enum Ecosystem {

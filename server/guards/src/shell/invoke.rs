@@ -9,7 +9,7 @@ use super::{Interpreter, Outcomes};
 use crate::action::{Action, Change};
 use crate::args::program_name;
 use crate::limits::Limit;
-use crate::programs::{self, Process};
+use crate::shell::programs::{self, Process};
 use crate::text::{Text, spaced};
 
 impl Interpreter<'_> {

@@ -8,6 +8,7 @@ mod expand;
 mod flow;
 mod invoke;
 mod parse;
+mod programs;
 mod state;
 mod syntax;
 mod wrappers;

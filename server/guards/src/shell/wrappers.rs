@@ -245,7 +245,7 @@ fn filled<'a>(command: &[Text], mark: &str, items: impl Iterator<Item = &'a str>
 
 fn find(words: &[Text]) -> Option<Vec<Launch>> {
     let is_action = |word: &Text| among(word, "-exec -execdir -ok -okdir");
-    let found = crate::programs::found_by(&words[..words.iter().position(is_action)?]);
+    let found = crate::shell::programs::found_by(&words[..words.iter().position(is_action)?]);
     let actions = words.split(is_action).skip(1).take(8);
     let commands = actions.filter_map(|action| action.split(|word| among(word, "; +")).next());
     Some(commands.flat_map(|command| filled(command, "{}", found.lines())).collect())

@@ -1,6 +1,8 @@
 //! What the programs that agents run do to files, print and decide. Any other does nothing here.
 
 mod files;
+mod git;
+mod install;
 mod output;
 mod trycore;
 
@@ -12,7 +14,7 @@ pub use output::found_by;
 use crate::action::{Action, Change, Edit};
 use crate::shell::{State, Status};
 use crate::text::Text;
-use crate::{Context, git, packages, paths};
+use crate::{Context, paths};
 
 /// A program's view of the shell that started it, and its results.
 pub struct Process<'a> {
@@ -89,7 +91,7 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
         _ => {
             files::run(name, words, process);
             output::run(name, words, process);
-            packages::run(name, words, process);
+            install::run(name, words, process);
         }
     }
 }

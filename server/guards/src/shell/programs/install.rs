@@ -1,9 +1,9 @@
 //! The commands that add packages to a project.
 
-use super::Ecosystem;
 use crate::action::Action;
 use crate::args::{Args, among};
-use crate::programs::Process;
+use crate::packages::Ecosystem;
+use crate::shell::programs::Process;
 use crate::text::Text;
 
 struct Manager {

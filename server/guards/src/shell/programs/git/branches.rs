@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use trycore_proto::repo::Worktree;
 
-use super::{Git, Place, repo};
+use super::{Git, Place};
 use crate::action::Head;
 use crate::args::Args;
+use crate::git::repo;
 use crate::paths;
 use crate::shell::Status;
 use crate::text::{Text, is_known};
