@@ -1,4 +1,6 @@
 //! Proves what an agent made, and lands it.
 
+pub mod detect;
 pub mod forge;
 pub mod land;
+pub mod sandbox;
