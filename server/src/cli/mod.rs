@@ -1,6 +1,7 @@
 //! The command line. `trycore X` and `trycored X` both end here, except for forwarded calls.
 
 pub mod agents;
+mod confine;
 mod console;
 pub mod daemon;
 mod help;
@@ -76,6 +77,9 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(failure) = confine::if_asked() {
+        return failure;
+    }
     platform::restrict_new_files();
     // These come before clap, which a hook should not wait for.
     let args: Vec<String> =

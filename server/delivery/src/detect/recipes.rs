@@ -9,12 +9,14 @@ const TARGETS: [(Name, &[&str]); 4] = [
     (Name::Test, &["test", "tests", "check"]),
 ];
 
+/// The names that a line defines.
+type NamesIn = fn(&str) -> Vec<&str>;
+
 pub fn detect(project: &Project, found: &mut Detected) -> Result<(), String> {
     let just = project.first(&["justfile", "Justfile", "JUSTFILE", ".justfile"]);
     let make = project.first(&["GNUmakefile", "makefile", "Makefile"]);
     // Where both have a target, just's comes later and stays.
-    let runners: [(_, _, fn(&str) -> Vec<&str>); 2] =
-        [("make", make, targets), ("just", just, recipes)];
+    let runners: [(_, _, NamesIn); 2] = [("make", make, targets), ("just", just, recipes)];
     for (program, file, names_in) in runners {
         let Some(file) = file else { continue };
         let text = project.text(file)?;

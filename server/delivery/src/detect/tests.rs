@@ -51,7 +51,7 @@ fn python_installs_the_list_that_has_each_tool() {
     let uv = [
         "install: uv sync --locked --extra test --group lint",
         "typecheck: uv run mypy",
-        "lint: uv run ruff check",
+        "lint: uv run ruff check --no-fix",
         "test: uv run python3 -m pytest",
     ];
     assert_eq!(detected(&files), uv);

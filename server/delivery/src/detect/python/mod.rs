@@ -127,7 +127,6 @@ fn runner<'a>(project: &'a Project, manifest: &toml::Value, has_pytest: bool) ->
     let tool = |line: &str, source, package| {
         Some(Tool { name: Name::Test, line: format!("python3 {line}"), source, package })
     };
-    let file_name = |path: &'a str| path.rsplit('/').next().unwrap_or(path);
     let is_test = |path: &&'a str| {
         let stem = file_name(path).strip_suffix(".py");
         stem.is_some_and(|stem| stem.starts_with("test") || stem.ends_with("_test"))
@@ -159,14 +158,18 @@ fn runner<'a>(project: &'a Project, manifest: &toml::Value, has_pytest: bool) ->
     }
 }
 
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 /// Only those that the project has settings for.
-fn linters(project: &Project, manifest: &toml::Value) -> impl Iterator<Item = Tool<'static>> {
+fn linters<'a>(project: &Project, manifest: &toml::Value) -> impl Iterator<Item = Tool<'a>> {
     let tool = |name, package, files: &[&'static str], arguments: &str| {
         let source = settings(project, manifest, package, files)?;
         Some(Tool { name, line: format!("{package}{arguments}"), source, package: Some(package) })
     };
     // Flake8 would also read the copy's own environment.
-    let lint = tool(Name::Lint, "ruff", &["ruff.toml", ".ruff.toml"], " check")
+    let lint = tool(Name::Lint, "ruff", &["ruff.toml", ".ruff.toml"], " check --no-fix")
         .or_else(|| tool(Name::Lint, "flake8", &[".flake8"], " --extend-exclude .venv"));
     // Mypy must be told what to check, and only its settings can say that.
     let has_targets = |mypy: &Tool| match mypy.source {
