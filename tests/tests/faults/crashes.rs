@@ -10,7 +10,9 @@ use nix::unistd::Pid;
 use trycore_tests::sandbox::platform::procfs;
 use trycore_tests::sandbox::{Sandbox, bin_dir, is_alive, wait_for, wait_until};
 
-use crate::support::{Frozen, forbidden_call, returns_within, socket_of, working, wrapped};
+use crate::support::{
+    Frozen, forbidden_call, hook_call, returns_before, socket_of, working, wrapped,
+};
 
 #[test]
 fn sixty_four_shims_at_once_get_one_daemon_and_each_event_counts_once() {
@@ -60,13 +62,13 @@ fn a_frozen_daemon_holds_no_hook_up_and_gets_no_twin() {
     let inode = || socket.metadata().unwrap().ino();
     let (before, frozen) = (inode(), Frozen::daemon_of(&repo));
 
-    let second = Duration::from_secs(1);
-    returns_within(second, || repo.bash("git commit -m x").denied());
-    returns_within(second, || repo.bash("ls").allowed());
-    returns_within(second, || repo.post_tool_use().success());
-    returns_within(second, || repo.stop_hook().success());
-    returns_within(second, || repo.statusline(50.0).success());
-    returns_within(3 * second, || repo.session_start("startup").success());
+    let waiting = |seconds| hook_call(&repo, "Stop").env("TRYCORE_HOOK_TIMEOUT_S", seconds);
+    returns_before(waiting("2"), || repo.bash("git commit -m x").denied());
+    returns_before(waiting("2"), || repo.bash("ls").allowed());
+    returns_before(waiting("2"), || repo.post_tool_use().success());
+    returns_before(waiting("2"), || repo.stop_hook().success());
+    returns_before(waiting("2"), || repo.statusline(50.0).success());
+    returns_before(waiting("4"), || repo.session_start("startup").success());
     assert_eq!((inode(), procfs::daemons_under(repo.top())), (before, vec![frozen.0]));
 
     repo.trycore("stop").success();

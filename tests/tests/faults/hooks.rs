@@ -1,11 +1,11 @@
 //! Hooks that get odd commands, bad payloads, or no daemon.
 
 use serde_json::json;
-use trycore_tests::fake_hub::{Dialect, Enrolled, Fault};
-use trycore_tests::sandbox::Sandbox;
+use trycore_tests::fake_hub::{Dialect, Enrolled, FakeHub, Fault};
 use trycore_tests::sandbox::work::SETTINGS;
+use trycore_tests::sandbox::{Sandbox, wait_until};
 
-use crate::support::{Frozen, returns_within, tamper, working};
+use crate::support::{Frozen, hook_call, returns_before, tamper, working};
 
 #[test]
 fn a_mention_is_allowed_and_the_same_text_fed_to_a_shell_is_denied() {
@@ -90,16 +90,26 @@ fn without_its_daemon_a_guard_judges_by_the_cached_projection() {
 
 #[test]
 fn no_hook_waits_for_a_hanging_hub() {
-    let team = Enrolled::working(Dialect::Live);
+    // Neither the daemon nor the shim gives up, so the hub is as slow for each call as for the first.
+    let repo = Sandbox::new().with_env("TRYCORE_HUB_TIMEOUT_S", "600");
+    let repo = repo.with_env("TRYCORE_HOOK_TIMEOUT_S", "600");
+    let team = Enrolled::join(repo, FakeHub::start(Dialect::Live)).claimed();
+    team.drain();
     team.hub.fail_all(Fault::Hang);
+    let sent = team.hub.requests().len();
     team.note("stuck on its way");
-    let second = std::time::Duration::from_secs(1);
-    returns_within(second, || team.bash("git commit -m x").denied());
-    returns_within(second, || team.statusline(5.0).success());
-    returns_within(second, || team.post_tool_use().success());
-    returns_within(second, || team.stop_hook().success());
-    returns_within(second, || team.ops("progress more").success());
-    returns_within(3 * second, || team.session_start("startup").success().says("EP-001"));
+    wait_until("a request that hangs", || team.hub.requests().len() > sent);
+
+    // SessionStart alone waits for the hub, and for less long than a verdict does.
+    let waiting = || hook_call(&team, "SessionStart");
+    returns_before(waiting(), || team.bash("git commit -m x").denied());
+    returns_before(waiting(), || team.statusline(5.0).success());
+    returns_before(waiting(), || team.post_tool_use().success());
+    returns_before(waiting(), || team.stop_hook().success());
+    returns_before(waiting(), || team.ops("progress more").success());
+    let verdict = team.command("ops gate dor pass --evidence Clear");
+    returns_before(verdict, || team.session_start("startup").success().says("EP-001"));
+    assert_eq!(team.hub.notes(), [""; 0]);
     team.hub.heal();
 }
 

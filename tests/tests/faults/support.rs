@@ -1,7 +1,6 @@
 //! Ways of making faults that several tests share.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use trycore_tests::sandbox::platform::{self, Signal};
 use trycore_tests::sandbox::work::DATABASE;
@@ -73,10 +72,19 @@ pub fn tamper(repo: &Repo, sql: &str) -> usize {
     rusqlite::Connection::open(repo.path(DATABASE)).unwrap().execute(sql, []).unwrap()
 }
 
-/// Repeats `call` until one takes less than `limit`. Load can slow any call, but hurries none.
+/// Starts `slower`, makes the call once, and asserts that `slower` still waits then.
+/// Load delays both, so their order holds where a limit in seconds would not.
 #[track_caller]
-pub fn returns_within(limit: Duration, mut call: impl FnMut() -> Output) {
-    wait_until(&format!("a call of under {limit:?}"), || call().elapsed < limit);
+pub fn returns_before(slower: Run, call: impl FnOnce() -> Output) {
+    let mut slower = slower.spawn();
+    let output = call();
+    assert!(!slower.has_exited(), "{output}\nreturned only after\n{}", slower.output());
+}
+
+/// A hook that is not yet called.
+pub fn hook_call(repo: &Repo, event: &str) -> Run {
+    let payload = repo.payload(event, serde_json::json!({"source": "startup"}));
+    repo.command(["hook", event]).stdin(payload.to_string())
 }
 
 /// A process under SIGSTOP. It runs again when this is dropped.
