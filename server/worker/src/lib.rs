@@ -3,6 +3,7 @@
 //! [`worktrees::Worktrees`] holds the agents. [`hooks`] and [`ops`] are what a session asks of one.
 
 pub mod agent;
+pub mod background;
 pub mod context;
 pub mod credentials;
 pub mod harness;

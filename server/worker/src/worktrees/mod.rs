@@ -15,6 +15,7 @@ use tokio_util::task::TaskTracker;
 use trycore_base::error::{Error, Result};
 use trycore_base::layout::Layout;
 use trycore_base::{clock, platform};
+use trycore_delivery::{Repository, Verifier, copies};
 use trycore_proto::endpoint::Endpoint;
 use trycore_proto::local::Caller;
 use trycore_proto::repo::Worktree;
@@ -42,6 +43,7 @@ pub struct Worktrees {
     /// Told when a chore may have become due.
     pub wake: Arc<Notify>,
     store: Store,
+    verifier: Result<Arc<Verifier>>,
     embedded_hub: Arc<dyn Mint>,
     agents: Mutex<Vec<Arc<Agent>>>,
     /// The worktrees of runs' tasks, each with the agent whose run it is.
@@ -60,7 +62,10 @@ impl Worktrees {
         let state_dir = repo.state_dir();
         let records = agent::records_folder(&state_dir);
         platform::create_private_folder(&records).map_err(Error::io("create", &records))?;
+        let repository = Arc::new(Repository::new(&repo));
+        let copies = copies::default_dir(&repository);
         Ok(Arc::new(Worktrees {
+            verifier: copies.map(|copies| Arc::new(Verifier::new(repository, copies))),
             setup: Setup::load(&repo)?,
             endpoint: Endpoint::of(&repo.common_dir),
             store: Store::open(&state_dir)?,
@@ -71,6 +76,11 @@ impl Worktrees {
             agents: Mutex::default(),
             confined: Mutex::default(),
         }))
+    }
+
+    /// The repository's one verifier. Call it on [`crate::background`].
+    pub fn verifier(&self) -> Result<Arc<Verifier>> {
+        self.verifier.clone()
     }
 
     /// The agent of the worktree that contains `dir`; none outside this repository.

@@ -1,0 +1,24 @@
+//! The runtime for work that starts processes and reads their output, away from the hooks' thread.
+
+use std::sync::LazyLock;
+
+use tokio::runtime::{Builder, Handle, Runtime};
+use trycore_base::error::{Error, Result};
+
+static RUNTIME: LazyLock<Result<Runtime>> = LazyLock::new(|| {
+    let built =
+        Builder::new_multi_thread().worker_threads(2).thread_name("work").enable_all().build();
+    built.map_err(Error::new)
+});
+
+/// Its threads begin at the first call.
+pub fn handle() -> Result<Handle> {
+    RUNTIME.as_ref().map(|runtime| runtime.handle().clone()).map_err(Clone::clone)
+}
+
+/// Runs `work` there, to its end even if this future is dropped.
+pub async fn run<T: Send + 'static>(
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    handle()?.spawn(work).await.map_err(Error::new)?
+}
