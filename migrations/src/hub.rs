@@ -1,4 +1,8 @@
 /// The hub on SQLite.
-pub const HUB_SQLITE: &[&str] = &[include_str!("../hub-sqlite/0001_hub.sql")];
+pub const HUB_SQLITE: &[&str] =
+    &[include_str!("../hub-sqlite/0001_hub.sql"), include_str!("../hub-sqlite/0002_landing.sql")];
 /// The hub on PostgreSQL: the same tables, so that the same statements run on both.
-pub const HUB_POSTGRES: &[&str] = &[include_str!("../hub-postgres/0001_hub.sql")];
+pub const HUB_POSTGRES: &[&str] = &[
+    include_str!("../hub-postgres/0001_hub.sql"),
+    include_str!("../hub-postgres/0002_landing.sql"),
+];

@@ -6,12 +6,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumString, IntoStaticStr};
 
+use crate::backlog::Capability;
 use crate::slice::{Gate, Phase};
 
 /// The most characters that a hub takes in evidence, a note, a cause or a reason.
 pub const MAX_TEXT_CHARS: usize = 2000;
 /// The most characters that a hub takes in a checkpoint's summary.
 pub const MAX_SUMMARY_CHARS: usize = 1000;
+
+/// The most characters in the reason for reopening or parking, which may quote a check's output.
+pub const MAX_REASON_CHARS: usize = 8000;
 
 /// An event as it travels in `POST /events`. Its payload is not checked until [`Event::from_wire`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,6 +82,45 @@ pub enum Event {
         window_h: f64,
         reason: String,
     },
+    /// A receipt. `findings` are the kinds that it has.
+    TreeVerified {
+        tree: String,
+        passed: bool,
+        summary: String,
+        findings: Vec<String>,
+    },
+    /// What is to be landed. It comes just before the archive.
+    SliceDelivered {
+        branch: String,
+        commit_sha: String,
+    },
+    PullRequestLinked {
+        url: String,
+    },
+    SliceLanded {
+        /// The landing branch, and the commit on it.
+        branch: String,
+        commit_sha: String,
+        /// The slice's commit that the queue judged.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        delivered: Option<String>,
+    },
+    SliceReopened {
+        reason: String,
+        /// The slice's commit that the queue judged.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        delivered: Option<String>,
+    },
+    /// Sets the slice aside until a person acts.
+    SliceParked {
+        kind: String,
+        reason: String,
+        command: String,
+    },
+    /// Ends the lease on unfinished work, which the next claim takes up.
+    SliceGivenBack {
+        note: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -123,6 +166,19 @@ impl Event {
     /// Whether the event needs a `slice_id` beside its payload.
     pub fn is_slice_scoped(&self) -> bool {
         !matches!(self, Event::ProjectFactUpdated { .. } | Event::TelemetryGap { .. })
+    }
+
+    /// What a hub must announce to be sent the event. Every hub takes one that needs nothing.
+    pub fn needs(&self) -> Option<Capability> {
+        match self {
+            Event::TreeVerified { .. }
+            | Event::SliceDelivered { .. }
+            | Event::PullRequestLinked { .. }
+            | Event::SliceLanded { .. }
+            | Event::SliceReopened { .. } => Some(Capability::Delivery),
+            Event::SliceParked { .. } | Event::SliceGivenBack { .. } => Some(Capability::Backlog),
+            _ => None,
+        }
     }
 
     /// Whether a full outbox may drop the event. Every other event is protected.

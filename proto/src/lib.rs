@@ -1,6 +1,7 @@
 //! What the shim, the daemon and the hub must agree on.
 
 pub mod authority;
+pub mod backlog;
 pub mod call;
 pub mod endpoint;
 pub mod event;

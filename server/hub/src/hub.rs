@@ -75,11 +75,6 @@ impl Hub {
         Hub::over(Postgres::connect(url)?, options)
     }
 
-    /// Succeeds if the database answers.
-    pub fn check_health(&self) -> Result<()> {
-        self.project(&Person::owner()).map(drop)
-    }
-
     fn over(store: impl Store + 'static, options: Options) -> Result<Hub> {
         let hub = Hub { store: Arc::new(store), options };
         hub.transact(Access::Write, |tx| tx.add_project(&Project::new(DEFAULT_PROJECT)))?;

@@ -1,7 +1,7 @@
 //! A hub: it hands out slices of work under leases, and keeps the log of what was done to them.
 //!
 //! - [`model`] holds the rules, as pure functions of plain values.
-//! - `store` keeps those values in SQLite or PostgreSQL.
+//! - `format` says how those values are written down, and `store` keeps them in SQLite or PostgreSQL.
 //! - `service` joins the two: each operation is one transaction and one method of [`Hub`].
 //! - `http` puts those methods on routes.
 //! - [`console`] shows them to a person in a browser.
@@ -10,6 +10,7 @@
 
 pub mod console;
 mod error;
+mod format;
 mod http;
 mod hub;
 pub mod model;

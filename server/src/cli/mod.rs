@@ -66,6 +66,8 @@ enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         args: Vec<String>,
     },
+    /// Add an epic to the backlog, and print its code
+    Add(Box<hub::Add>),
     /// See the board, and manage epics, facts, context and tokens
     Hub(hub::Args),
     /// Open the web console: the board, the runs, and what waits for you
@@ -129,6 +131,7 @@ fn run(command: Command) -> Result<ExitCode> {
                 Err(Error::new("that command takes no such arguments")
                     .hint("See `trycore --help`."))
             }
+            Command::Add(add) => add.run().await,
             Command::Hub(args) => hub::run(args).await,
             Command::Console(args) => console::run(args).await,
             Command::Agents(command) => agents::run(command).await,

@@ -24,9 +24,12 @@ macro_rules! on_both_stores {
 }
 
 mod access;
+mod backlog;
 mod claims;
+mod clones;
 mod context;
 mod decisions;
+mod delivery;
 mod epics;
 mod events;
 #[cfg(unix)]

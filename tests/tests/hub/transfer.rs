@@ -86,7 +86,7 @@ fn a_damaged_export_restores_nothing(store: Store) {
         (without(lines.len() - 1), "cut short"),
         (without(lines.len() - 3), "is missing"),
         (without(2), "are missing"),
-        (export.replace(r#""format":1"#, r#""format":2"#), "a newer trycore"),
+        (export.replace(r#""format":2"#, r#""format":99"#), "a newer trycore"),
         (json!({ "epics": [] }).to_string(), "line 1 of the export"),
     ] {
         restore(&target, &damaged).exits(1).says(cause);

@@ -49,11 +49,16 @@ impl Column {
 
     /// The queue is in the order of handing out, and the archive has the latest first.
     fn cards(self, epics: &[Card]) -> Vec<&Card> {
-        let mut cards: Vec<_> = epics.iter().filter(|it| Column::of(it.phase) == self).collect();
+        let mut cards: Vec<_> =
+            epics.iter().filter(|it| Column::of(phase_in_work(it)) == self).collect();
         match self {
             Column::Archived => cards.reverse(),
             _ => cards.sort_by_key(|it| {
-                (it.phase, it.status == Status::Blocked, it.spec.priority.unwrap_or(i32::MAX))
+                (
+                    phase_in_work(it),
+                    it.status == Status::Blocked,
+                    it.spec.priority.unwrap_or(i32::MAX),
+                )
             }),
         }
         cards
@@ -96,9 +101,14 @@ fn column(visit: &Visit, column: Column, cards: &[&Card], limit: usize) -> Marku
     }
 }
 
+/// A slice that was reopened or released from parking is in the queue again, whatever its phase.
+fn phase_in_work(card: &Card) -> Option<Phase> {
+    card.phase.filter(|_| !matches!(card.status, Status::Ready | Status::Blocked))
+}
+
 fn card(visit: &Visit, card: &Card) -> Markup {
     let code = &card.spec.code;
-    let phase = card.phase.filter(|phase| *phase != Phase::Archived);
+    let phase = phase_in_work(card).filter(|phase| *phase != Phase::Archived);
     html! {
         a.card.epic id={ "epic-" (code) } href=(href(visit, code)) {
             div.row {
@@ -131,7 +141,12 @@ pub(super) fn tone(status: Status) -> Tone {
 }
 
 pub(super) fn status(card: &Card) -> Markup {
-    badge(tone(card.status), if card.released { "released" } else { card.status.into() })
+    match card {
+        Card { parked: Some(_), .. } => badge(Tone::Bad, "parked"),
+        Card { released: true, .. } => badge(Tone::Good, "released"),
+        Card { landed: Some(_), .. } => badge(Tone::Good, "landed"),
+        Card { status, .. } => badge(tone(*status), status),
+    }
 }
 
 pub(super) fn holder(card: &Card) -> Option<Markup> {

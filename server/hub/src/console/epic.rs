@@ -71,6 +71,10 @@ fn slice(card: &Card) -> Markup {
         ("Holder", board::holder(card)),
         ("Branch", parts::codes(&card.branch)),
         ("Checkpoint", parts::codes(checkpoint)),
+        ("Proof", card.proof.map(|proof| html! { (proof) })),
+        ("Pull request", parts::codes(&card.pull_request)),
+        ("Landed", parts::codes(card.landed.iter().map(|commit| format!("{commit:.10}")))),
+        ("Reopened", card.reopened.as_ref().map(|it| html! { p.text { (it.reason) } })),
         ("Wiring", parts::bullets(wiring)),
         ("Cycles spent", Some(html! { (card.cycles_spent) })),
     ])

@@ -91,7 +91,7 @@ pub(super) fn escalation(visit: &Visit, card: &Card) -> Option<Item> {
     let fields = [("code", code.as_str()), ("raised_at", &raised.raised_at.to_string())];
     Some(Item {
         id: format!("escalation-{code}-{}", raised.raised_at.as_millisecond()),
-        kind: "Escalation",
+        kind: if card.parked.is_some() { "Parked" } else { "Escalation" },
         tone: Tone::Bad,
         source: html! {
             a href=(board::href(visit, code)) { (code) }

@@ -74,6 +74,26 @@ fn reported(event: Event) -> Option<Told> {
         Event::HandoffRecorded { note, resume_hint, .. } => {
             (Tone::Plain, "Handoff".into(), lines([note, resume_hint]))
         }
+        Event::TreeVerified { tree, passed, summary, findings } => {
+            let (tone, outcome) = match (passed, findings.is_empty()) {
+                (true, true) => (Tone::Good, "passed"),
+                (true, false) => (Tone::Warn, "passed with findings"),
+                (false, _) => (Tone::Bad, "failed"),
+            };
+            (tone, format!("Tree {tree:.10} {outcome}"), lines([summary, findings.join(", ")]))
+        }
+        Event::SliceDelivered { branch, commit_sha } => {
+            (Tone::Plain, format!("Delivered {commit_sha:.10}"), branch)
+        }
+        Event::PullRequestLinked { url } => (Tone::Busy, "Pull request".into(), url),
+        Event::SliceLanded { branch, commit_sha, .. } => {
+            (Tone::Good, format!("Landed as {commit_sha:.10}"), branch)
+        }
+        Event::SliceReopened { reason, .. } => (Tone::Warn, "Reopened".into(), reason),
+        Event::SliceParked { reason, command, .. } => {
+            (Tone::Bad, "Parked".into(), lines([reason, command]))
+        }
+        Event::SliceGivenBack { note } => (Tone::Plain, "Given back".into(), note),
         Event::ProjectFactUpdated { .. } | Event::TelemetryGap { .. } => return None,
     })
 }
@@ -82,6 +102,9 @@ fn reported(event: Event) -> Option<Told> {
 fn other(event_type: &str, payload: &Value) -> Told {
     if let Ok(Resolution { decision, note }) = serde_json::from_value(payload.clone()) {
         return (Tone::Good, format!("Escalation {decision}"), note);
+    }
+    if let ("slice_reopened", Some(reason)) = (event_type, payload["reason"].as_str()) {
+        return (Tone::Warn, "Reopened".into(), reason.to_owned());
     }
     let what = parts::sentence(&event_type.replace('_', " ")).trim_end_matches('.').to_owned();
     let fields = payload.as_object().into_iter().flatten().filter(|(key, _)| *key != "by");

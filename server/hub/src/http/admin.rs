@@ -52,6 +52,13 @@ struct Rejection {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct Note {
+    /// For the agent that claims the epic next.
+    #[serde(default)]
+    note: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct FrontMove {
     status: FrontStatus,
     /// Close it although members are not merged.
@@ -122,6 +129,9 @@ fn epics() -> Vec<Route> {
         route("POST /import", "Add and change many epics", |call: Call, Json(body)| {
             call.hub.import(&call.by, body).map(Json)
         }),
+        route("POST /revisions", "Add, change and remove many epics", |call: Call, Json(body)| {
+            call.hub.revise(&call.by, body).map(Json)
+        }),
         route("POST /epics", "Add an epic", |call: Call, Json(body)| {
             call.hub.add_epic(&call.by, body).map(Json)
         }),
@@ -136,9 +146,20 @@ fn epics() -> Vec<Route> {
         route("DELETE /epics/{code}", "Remove an epic", |call: Call, ()| {
             call.hub.remove_epic(&call.by, call.param("code")).map(Json)
         }),
-        route("POST /epics/{code}/release", "Take a slice from its holder", |call: Call, ()| {
-            call.hub.release_epic(&call.by, call.param("code")).map(Json)
-        }),
+        route(
+            "POST /epics/{code}/release",
+            "Take a slice from its holder, or let a parked one go on",
+            |call: Call, Json(Note { note })| {
+                call.hub.release_with_note(&call.by, call.param("code"), note).map(Json)
+            },
+        ),
+        route(
+            "POST /epics/{code}/reopen",
+            "Make an archived or parked epic ready again",
+            |call: Call, Json(Note { note })| {
+                call.hub.reopen(&call.by, call.param("code"), &note).map(Json)
+            },
+        ),
     ]
 }
 

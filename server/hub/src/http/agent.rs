@@ -41,6 +41,14 @@ fn work() -> Vec<Route> {
         route("POST /slices/{id}/submit", "Submit a slice", |call: Call, Json(body)| {
             call.hub.submit(&call.by, call.param("id"), body).map(Json)
         }),
+        route("GET /backlog", "List every epic, and why it waits", |call: Call, ()| {
+            call.hub.backlog(&call.by).map(Json)
+        }),
+        route(
+            "GET /landings",
+            "List the archived slices that have not landed",
+            |call: Call, ()| call.hub.landings(&call.by).map(Json),
+        ),
         route("POST /events", "Report a batch of events", |call: Call, Json(body)| {
             call.hub.report(&call.by, body).map(Json)
         }),

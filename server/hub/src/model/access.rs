@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::schema::Time;
 use super::sha256;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Token {
     pub sha256: String,
     pub info: TokenInfo,

@@ -52,13 +52,13 @@ pub struct File {
     pub content: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Blob {
     pub sha256: String,
     pub content: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct AssetType {
     pub type_key: String,
     pub frontmatter_schema: Option<Value>,

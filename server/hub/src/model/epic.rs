@@ -4,19 +4,21 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, IntoStaticStr};
-use trycore_proto::slice::{Gate, Phase};
+use strum::EnumString;
+use trycore_proto::backlog::Parent;
+pub use trycore_proto::backlog::Status;
+use trycore_proto::slice::Gate;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::schema::{Line, Name, Named};
-use super::slice::Slice;
+use super::slice::{Delivery, Slice};
 use super::{limits, scope};
-use crate::error::{Result, require};
+use crate::error::Result;
 
 const SLUG_CHARS: usize = 40;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Epic {
     pub spec: Spec,
     /// Its place in the order of adding, which breaks ties of priority.
@@ -44,13 +46,15 @@ pub struct Spec {
     pub optional_gates: BTreeSet<Gate>,
     pub release_line: Option<String>,
     pub docs_ref: Option<String>,
+    /// Where it was imported from, such as `markdown:TODO.md#pay-by-card`.
+    pub source: Option<String>,
 }
 
 /// A new epic, or changes to one. What is absent or null stays as it is; empty text clears.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Draft {
-    /// A new epic needs this and a title. A change takes it from the path.
+    /// A change takes it from the path. An epic that is added alone gets the next free one by default.
     #[serde(skip_serializing_if = "String::is_empty")]
     #[schemars(with = "Name")]
     pub code: String,
@@ -67,6 +71,8 @@ pub struct Draft {
     pub gates: Option<Vec<Gate>>,
     pub release_line: Option<String>,
     pub docs_ref: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -101,32 +107,14 @@ pub enum StoryDraft {
     Full(Story),
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, IntoStaticStr,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Status {
-    /// Waits for an epic that it depends on.
-    Blocked,
-    Ready,
-    /// An agent holds its slice.
-    Active,
-    /// Begun, and held by nobody. The next claim takes it.
-    Paused,
-    /// Waits for a person, and is handed to nobody new.
-    Escalated,
-    Archived,
-}
-
 impl Epic {
     pub fn new(spec: Spec, position: i64) -> Epic {
         Epic { spec, position, blocked: false, released: false, slice: None }
     }
 
     pub fn respecify(&mut self, spec: Spec) {
-        let refit = self.is_live() && spec.optional_gates != self.spec.optional_gates;
-        if let Some(slice) = self.slice.as_mut().filter(|_| refit) {
+        let refit = spec.optional_gates != self.spec.optional_gates;
+        if let Some(slice) = self.slice.as_mut().filter(|slice| refit && !slice.is_archived()) {
             slice.fit_gates(&spec);
         }
         self.spec = spec;
@@ -134,17 +122,28 @@ impl Epic {
 
     pub fn status(&self) -> Status {
         match &self.slice {
-            None if self.blocked => Status::Blocked,
-            None => Status::Ready,
-            Some(slice) if slice.phase == Phase::Archived => Status::Archived,
+            Some(slice) if slice.is_archived() => Status::Archived,
             Some(slice) if slice.escalation.is_some() => Status::Escalated,
             Some(slice) if slice.lease.is_some() => Status::Active,
-            Some(_) => Status::Paused,
+            Some(slice) if !slice.queued => Status::Paused,
+            _ if self.blocked => Status::Blocked,
+            _ => Status::Ready,
         }
     }
 
+    /// Whether it is begun and unfinished, and so keeps its scope from others.
     pub fn is_live(&self) -> bool {
-        matches!(self.status(), Status::Active | Status::Paused | Status::Escalated)
+        self.slice.as_ref().is_some_and(|slice| !slice.is_archived() && !slice.queued)
+    }
+
+    pub fn landed(&self) -> Option<&str> {
+        self.slice.as_ref()?.delivery.landed.as_deref()
+    }
+
+    pub fn into_parent(self) -> Parent {
+        let (branch, delivery) = self.slice.map(|slice| (slice.branch, slice.delivery)).unzip();
+        let Delivery { commit, landed, .. } = delivery.unwrap_or_default();
+        Parent { code: self.spec.code, branch, commit_sha: commit, landed }
     }
 
     pub fn holder(&self) -> Option<&str> {
@@ -167,7 +166,7 @@ impl Epic {
 
 impl Spec {
     /// This description with the draft's changes, if the result is a valid one.
-    pub(crate) fn revised(&self, draft: Draft) -> Result<Spec> {
+    pub fn revised(&self, draft: Draft) -> Result<Spec> {
         let text = |new: Option<String>, old: &Option<String>| {
             new.or_else(|| old.clone()).filter(|text| !text.trim().is_empty())
         };
@@ -187,13 +186,13 @@ impl Spec {
             optional_gates: gates.unwrap_or_else(|| self.optional_gates.clone()),
             release_line: text(draft.release_line, &self.release_line),
             docs_ref: text(draft.docs_ref, &self.docs_ref),
+            source: text(draft.source, &self.source),
         };
         spec.check().map(|()| spec)
     }
 
     fn check(&self) -> Result<()> {
-        limits::name("the code", &self.code)?;
-        require!(!self.code.contains(".."), "the code names a branch, so it cannot hold `..`");
+        limits::code(&self.code)?;
         limits::line("the title", &self.title)?;
         let description = self.description.as_deref().unwrap_or_default();
         limits::text("the description", description, limits::DESCRIPTION_CHARS)?;
@@ -204,6 +203,11 @@ impl Spec {
         self.depends_on.iter().try_for_each(|code| limits::name("the dependency", code))?;
         self.stories.iter().try_for_each(|story| limits::line("a story", &story.code))?;
         self.release_line.iter().try_for_each(|line| limits::line("the release line", line))?;
+        limits::text(
+            "the source",
+            self.source.as_deref().unwrap_or_default(),
+            limits::SOURCE_CHARS,
+        )?;
         self.docs_ref.iter().try_for_each(|path| limits::line("docs_ref", path))
     }
 

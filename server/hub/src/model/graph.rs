@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 pub type Edges = BTreeMap<String, Vec<String>>;
 
 /// A cycle, if there is one, with its first code repeated at the end.
-pub(crate) fn find_cycle(edges: &Edges) -> Option<Vec<&str>> {
+pub fn find_cycle(edges: &Edges) -> Option<Vec<&str>> {
     let needs = |code: &str| edges.get(code).into_iter().flatten();
     let (mut entered, mut left) = (HashSet::new(), HashSet::new());
     for root in edges.keys().map(String::as_str) {

@@ -7,6 +7,7 @@ pub const BATCH_EVENTS: usize = 1000;
 pub const NAME_CHARS: usize = 64;
 /// An id that a client chose, a title, a path, a branch.
 pub const LINE_CHARS: usize = 300;
+pub const SOURCE_CHARS: usize = 2000;
 pub const DESCRIPTION_CHARS: usize = 20_000;
 /// Stories, scopes or dependencies of an epic; items of a checklist; files of a context.
 pub const LIST_ITEMS: usize = 1000;
@@ -20,6 +21,13 @@ pub fn name(what: &str, name: &str) -> Result<()> {
         name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(allowed),
         "{what} {name:?} must start with a letter or digit, and hold only those and - _ ."
     );
+    Ok(())
+}
+
+/// An epic's code.
+pub fn code(code: &str) -> Result<()> {
+    name("the code", code)?;
+    require!(!code.contains(".."), "the code names a branch, so it cannot hold `..`");
     Ok(())
 }
 

@@ -2,11 +2,12 @@
 
 pub mod access;
 pub mod context;
+mod delivery;
 pub mod epic;
 pub mod front;
 pub(crate) mod frontmatter;
 pub mod graph;
-pub(crate) mod limits;
+pub mod limits;
 pub mod log;
 pub mod project;
 #[cfg(test)]
@@ -15,7 +16,9 @@ pub mod proposal;
 pub mod release;
 pub(crate) mod schema;
 pub(crate) mod scope;
+pub(crate) mod sizes;
 pub mod slice;
+pub(crate) mod waits;
 
 use sha2::{Digest, Sha256};
 

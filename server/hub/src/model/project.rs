@@ -71,6 +71,11 @@ impl Project {
         }
     }
 
+    /// The codes to try, in order, for an epic that comes without one.
+    pub fn fresh_codes(&self) -> impl Iterator<Item = String> + use<> {
+        (self.epics_added + 1..).map(|number| format!("EP-{number:03}"))
+    }
+
     pub(crate) fn admit(&self, version: &str) -> Result<()> {
         match &self.min_version {
             Some(least) if version_numbers(version) < version_numbers(least) => {

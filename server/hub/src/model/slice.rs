@@ -6,9 +6,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
-use trycore_proto::event::{
-    Event, MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, Verdict, WiringItem, WiringStatus,
-};
+use trycore_proto::backlog::Reopened;
+use trycore_proto::event::{Event, Verdict, WiringItem, WiringStatus};
 use trycore_proto::slice::{Gate, Phase};
 
 use super::epic::Spec;
@@ -19,7 +18,7 @@ use crate::error::{Error, Result, require};
 /// True is passed, false is open, null does not apply.
 pub type Gates = BTreeMap<Gate, Option<bool>>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Slice {
     pub id: String,
     pub branch: String,
@@ -37,9 +36,24 @@ pub(crate) struct Slice {
     pub cycles_spent: u32,
     pub escalation: Option<Escalation>,
     pub resolution: Option<Resolution>,
+    /// Whether it was parked or reopened, and so waits its turn like an epic that is not begun.
+    pub queued: bool,
+    pub delivery: Delivery,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Delivery {
+    /// Whether the latest tree that was measured passed.
+    pub verified: Option<bool>,
+    /// The commit of the slice's branch that is to land.
+    pub commit: Option<String>,
+    pub pull_request: Option<String>,
+    /// The commit that brought it to the landing branch.
+    pub landed: Option<String>,
+    pub reopened: Option<Reopened>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Lease {
     pub holder: String,
     pub expires_at: Timestamp,
@@ -66,6 +80,15 @@ pub struct Escalation {
     pub raised_by: Option<String>,
     #[schemars(with = "Time")]
     pub raised_at: Timestamp,
+    #[serde(skip)]
+    pub(crate) parking: Option<Parking>,
+}
+
+/// What an escalation also has when its agent left the slice with it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Parking {
+    pub kind: String,
+    pub command: String,
 }
 
 /// A person's answer to an escalation.
@@ -106,6 +129,8 @@ impl Slice {
             cycles_spent: 0,
             escalation: None,
             resolution: None,
+            queued: false,
+            delivery: Delivery::default(),
         };
         slice.fit_gates(spec);
         slice
@@ -127,7 +152,11 @@ impl Slice {
 
     /// Gives or renews the lease.
     pub fn lease_to(&mut self, agent: &str, expires_at: Timestamp) {
-        self.release();
+        if self.release().as_deref() != Some(agent) {
+            // What another meant to deliver is not what this agent will archive.
+            self.delivery.commit = None;
+        }
+        self.queued = false;
         self.former_holders.remove(agent);
         self.lease = Some(Lease { holder: agent.to_owned(), expires_at });
     }
@@ -155,13 +184,17 @@ impl Slice {
         self.gates.iter().filter(|(_, state)| **state == Some(false)).map(|(gate, _)| *gate)
     }
 
-    fn has_passed(&self, gate: Gate) -> bool {
+    pub(super) fn has_passed(&self, gate: Gate) -> bool {
         self.gates.get(&gate) == Some(&Some(true))
     }
 
     /// Applies what `agent` reports. A refusal leaves the slice as it was.
     pub fn apply(&mut self, agent: &str, event: &Event, now: Timestamp) -> Result<()> {
-        if self.holder() != Some(agent) {
+        if self.is_from_queue(agent, event) {
+            if !self.is_awaiting(event) {
+                return Ok(());
+            }
+        } else if self.holder() != Some(agent) {
             return self.hear_outsider(agent, event);
         }
         match event {
@@ -189,7 +222,20 @@ impl Slice {
             Event::HandoffRecorded { resume_hint, .. } => {
                 self.resume_hint = Some(resume_hint.clone()).filter(|hint| !hint.trim().is_empty());
             }
-            Event::SliceEscalated { cause } => self.escalate(cause.clone(), Some(agent), now),
+            Event::SliceEscalated { cause } => self.escalate(cause.clone(), Some(agent), None, now),
+            Event::TreeVerified { passed, .. } => self.delivery.verified = Some(*passed),
+            Event::SliceDelivered { branch, commit_sha } => {
+                self.branch.clone_from(branch);
+                self.delivery.commit = Some(commit_sha.clone());
+            }
+            Event::PullRequestLinked { url } => self.delivery.pull_request = Some(url.clone()),
+            Event::SliceLanded { commit_sha, .. } => self.land(commit_sha),
+            Event::SliceReopened { reason, .. } => self.reopen(reason),
+            Event::SliceParked { kind, reason, command } => {
+                let parking = Parking { kind: kind.clone(), command: command.clone() };
+                self.park(agent, reason, parking, now);
+            }
+            Event::SliceGivenBack { .. } => drop(self.release()),
             Event::ProgressNoted { .. }
             | Event::ProjectFactUpdated { .. }
             | Event::TelemetryGap { .. } => {}
@@ -290,18 +336,28 @@ impl Slice {
         self.release();
     }
 
-    fn escalate(&mut self, cause: String, agent: Option<&str>, now: Timestamp) {
-        self.escalation =
-            Some(Escalation { cause, raised_by: agent.map(str::to_owned), raised_at: now });
+    pub(super) fn escalate(
+        &mut self,
+        cause: String,
+        agent: Option<&str>,
+        parking: Option<Parking>,
+        now: Timestamp,
+    ) {
+        self.escalation = Some(Escalation {
+            cause,
+            raised_by: agent.map(str::to_owned),
+            raised_at: now,
+            parking,
+        });
         self.resolution = None;
     }
 
     /// Escalates the slice if it has spent `budget`, and then returns the cause.
     pub fn enforce_budget(&mut self, budget: u32, now: Timestamp) -> Option<String> {
         let spent = self.cycles_spent >= budget && self.escalation.is_none();
-        (spent && self.phase != Phase::Archived).then(|| {
+        (spent && !self.is_archived()).then(|| {
             let cause = format!("the budget of {budget} failed verdicts and lost leases is spent");
-            self.escalate(cause.clone(), None, now);
+            self.escalate(cause.clone(), None, None, now);
             cause
         })
     }
@@ -324,48 +380,4 @@ fn outdates_resume_hint(event: &Event) -> bool {
             | Event::WiringItemUpdated { .. }
             | Event::SliceSubmitted {}
     )
-}
-
-/// Refuses an event whose text is over the protocol's limits, whatever the slice's state.
-pub(crate) fn check_sizes(event: &Event) -> Result<()> {
-    let fit = |texts: &[(&str, &str)]| {
-        texts.iter().try_for_each(|(what, text)| limits::text(what, text, MAX_TEXT_CHARS))
-    };
-    let item = |id: &str, kind: &str, reference: &str| {
-        limits::line("item_id", id)?;
-        limits::text("kind", kind, limits::LINE_CHARS)?;
-        fit(&[("ref", reference)])
-    };
-    match event {
-        Event::GateVerdict { evidence, cause, details_ref, .. } => fit(&[
-            ("evidence", evidence),
-            ("cause", cause.as_deref().unwrap_or_default()),
-            ("details_ref", details_ref.as_deref().unwrap_or_default()),
-        ]),
-        Event::CheckpointRecorded { branch, commit_sha, summary } => {
-            limits::text("summary", summary, MAX_SUMMARY_CHARS)?;
-            fit(&[("branch", branch), ("commit_sha", commit_sha)])
-        }
-        Event::SliceEscalated { cause } => fit(&[("cause", cause)]),
-        Event::WiringChecklistSeeded { items } => {
-            limits::list("wiring items", items.len())?;
-            items.iter().try_for_each(|it| item(&it.item_id, &it.kind, &it.reference))
-        }
-        Event::WiringItemUpdated { item_id, kind, reference, evidence, .. } => {
-            item(item_id, kind, reference)?;
-            fit(&[("evidence", evidence)])
-        }
-        Event::ProgressNoted { note } => fit(&[("note", note)]),
-        Event::HandoffRecorded { note, resume_hint, stopped_at } => {
-            fit(&[("note", note), ("resume_hint", resume_hint), ("stopped_at", stopped_at)])
-        }
-        Event::TelemetryGap { dropped, reason, .. } => {
-            require!(*dropped >= 1, "a gap drops at least one event");
-            fit(&[("reason", reason)])
-        }
-        Event::SliceSubmitted {}
-        | Event::SliceArchived {}
-        | Event::PhaseAdvanced { .. }
-        | Event::ProjectFactUpdated { .. } => Ok(()),
-    }
 }

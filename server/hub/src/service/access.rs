@@ -1,5 +1,6 @@
 //! Minting, checking and revoking tokens.
 
+use trycore_proto::backlog::WORKER_MARK;
 use uuid::Uuid;
 
 use super::audit;
@@ -78,10 +79,23 @@ impl Hub {
         })
     }
 
-    /// Whose token this is. One without a project is an admin's.
+    /// Whose token this is. One without a project is an admin's. An agent's, followed by `~NAME`,
+    /// is that of the agent's worker of that name.
     pub fn authenticate(&self, secret: &str) -> Result<TokenInfo> {
-        let token = self.transact(Access::Glance, |tx| tx.token(&sha256(secret)))?;
-        token.filter(Token::is_valid).map(|token| token.info).ok_or(Error::Unauthorized)
+        let find = |secret| {
+            let token = self.transact(Access::Glance, |tx| tx.token(&sha256(secret)))?;
+            token.filter(Token::is_valid).map(|token| token.info).ok_or(Error::Unauthorized)
+        };
+        match (find(secret), secret.rsplit_once(WORKER_MARK)) {
+            (Err(Error::Unauthorized), Some((secret, worker))) => {
+                let token = find(secret)?;
+                if token.project.is_none() || limits::name("the worker", worker).is_err() {
+                    return Err(Error::Unauthorized);
+                }
+                Ok(TokenInfo { name: format!("{}{WORKER_MARK}{worker}", token.name), ..token })
+            }
+            (found, _) => found,
+        }
     }
 
     /// Records that an agent reached beyond its rights, and returns the refusal.

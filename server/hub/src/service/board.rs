@@ -4,7 +4,6 @@ use super::requests::EventQuery;
 use super::views::{Board, Card, EventPage, Inbox};
 use crate::error::Result;
 use crate::hub::{DEFAULT_PROJECT, Hub, Person};
-use crate::model::epic::Status;
 use crate::model::graph::Edges;
 use crate::model::log::{LoggedEvent, Origin};
 use crate::model::proposal::ProposalStatus;
@@ -15,13 +14,12 @@ impl Hub {
     pub fn board(&self, person: &Person) -> Result<Board> {
         self.read(&person.project, |work| {
             let epics = work.tx.epics(&person.project)?;
-            let epics = epics.into_iter().map(|epic| Card::of(epic, work.tx.now)).collect();
-            Ok(Board { project: work.project.clone(), epics })
+            Ok(Board { project: work.project.clone(), epics: work.cards(epics)? })
         })
     }
 
     pub fn card(&self, person: &Person, code: &str) -> Result<Card> {
-        self.read(&person.project, |work| Ok(Card::of(work.epic(code)?, work.tx.now)))
+        self.read(&person.project, |work| work.card(code))
     }
 
     /// Every dependency. An epic that has none is left out.
@@ -51,9 +49,8 @@ impl Hub {
 
     pub fn inbox(&self, person: &Person) -> Result<Inbox> {
         self.read(&person.project, |work| {
-            let escalated = work.tx.queue(&person.project, Status::Escalated, None, i64::MAX)?;
-            let escalations =
-                escalated.into_iter().map(|epic| Card::of(epic, work.tx.now)).collect();
+            let escalated = work.tx.escalated(&person.project)?;
+            let escalations = work.cards(escalated)?;
             let mut proposals = work.proposals()?;
             proposals.retain(|proposal| proposal.status == ProposalStatus::Proposed);
             Ok(Inbox { escalations, proposals })

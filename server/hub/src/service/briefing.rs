@@ -1,14 +1,16 @@
 //! What the hub tells an agent. Where clients of different ages look for a value under different
 //! keys, it is under each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
+use strum::VariantArray;
+use trycore_proto::backlog::{Capability, Parent, Reopened};
 use trycore_proto::event::WiringStatus;
-use trycore_proto::slice::Phase;
+use trycore_proto::slice::{Gate, Phase};
 
 use super::Work;
 use super::requests::Registration;
@@ -35,6 +37,7 @@ pub(crate) struct Registered {
     manifest_hash: String,
     /// Each known asset type's frontmatter schema.
     catalog: BTreeMap<String, Option<Value>>,
+    capabilities: &'static [Capability],
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -49,6 +52,7 @@ pub(crate) struct Briefing {
     manifest_hash: String,
     context_version: i64,
     graph_version: i64,
+    capabilities: &'static [Capability],
     #[serde(flatten)]
     lease: Option<LeaseTerms>,
 }
@@ -86,6 +90,13 @@ struct ActiveSlice {
     submitted: bool,
     escalated: bool,
     resolution: Option<Resolution>,
+    /// The epics that it depends on.
+    parents: Vec<Parent>,
+    /// The optional gates that the epic asked for.
+    #[schemars(with = "Vec<Named<Gate>>")]
+    asked_gates: BTreeSet<Gate>,
+    reopened: Option<Reopened>,
+    pull_request: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -150,6 +161,7 @@ impl Hub {
                 lease_ttl_s: self.lease_ttl_s(),
                 manifest_hash: work.project.manifest_hash.clone(),
                 catalog: types.map(|it| (it.type_key, it.frontmatter_schema)).collect(),
+                capabilities: Capability::VARIANTS,
             })
         })
     }
@@ -158,6 +170,7 @@ impl Hub {
         self.read(&agent.project, |work| {
             let held = work.tx.epic_held_by(&agent.project, &agent.key)?;
             let nudges = work.nudges(held.as_ref())?;
+            let parents = held.as_ref().map_or(Ok(Vec::new()), |epic| work.parents(epic))?;
             let Project { facts, manifest_hash, context_version, graph_version, .. } =
                 work.project.clone();
             Ok(Briefing {
@@ -166,7 +179,8 @@ impl Hub {
                 project: facts.clone(),
                 project_facts: facts,
                 lease: held.as_ref().and_then(|epic| LeaseTerms::of(epic, self.lease_ttl_s())),
-                active_slice: held.and_then(ActiveSlice::of),
+                active_slice: held.and_then(|epic| ActiveSlice::of(epic, parents)),
+                capabilities: Capability::VARIANTS,
                 nudges,
                 context: ContextVersion {
                     manifest_hash: manifest_hash.clone(),
@@ -213,10 +227,15 @@ fn next_gate_nudge(epic: &Epic) -> Option<Value> {
 
 impl Claimed {
     /// None unless the epic's slice is held.
-    pub(super) fn of(epic: Epic, project: &Project, ttl_s: u64) -> Option<Claimed> {
+    pub(super) fn of(
+        epic: Epic,
+        parents: Vec<Epic>,
+        project: &Project,
+        ttl_s: u64,
+    ) -> Option<Claimed> {
         Some(Claimed {
             lease: LeaseTerms::of(&epic, ttl_s)?,
-            slice: ActiveSlice::of(epic)?,
+            slice: ActiveSlice::of(epic, parents)?,
             manifest_hash: project.manifest_hash.clone(),
             graph_version: project.graph_version,
         })
@@ -224,10 +243,11 @@ impl Claimed {
 }
 
 impl ActiveSlice {
-    fn of(epic: Epic) -> Option<ActiveSlice> {
+    fn of(epic: Epic, parents: Vec<Epic>) -> Option<ActiveSlice> {
         let (spec, slice) = (epic.spec, epic.slice?);
         let failing = slice.wiring.iter().filter(|item| item.status == WiringStatus::Failing);
         Some(ActiveSlice {
+            reopened: slice.reopened(),
             slice_id: slice.id,
             epic_code: spec.code,
             epic_title: spec.title,
@@ -246,6 +266,9 @@ impl ActiveSlice {
             submitted: slice.submitted,
             escalated: slice.escalation.is_some(),
             resolution: slice.resolution,
+            parents: parents.into_iter().map(Epic::into_parent).collect(),
+            asked_gates: spec.optional_gates,
+            pull_request: slice.delivery.pull_request,
         })
     }
 }

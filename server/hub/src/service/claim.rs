@@ -1,6 +1,7 @@
 //! Handing out slices, and keeping their leases.
 
 use serde_json::json;
+use trycore_proto::backlog::{WaitKind, Wish};
 
 use super::briefing::{Claimed, LeaseTerms};
 use super::requests::{Claim, Renewal};
@@ -9,7 +10,9 @@ use crate::error::{Error, Result};
 use crate::hub::{Bearer, Hub};
 use crate::model::epic::{Epic, Status};
 use crate::model::front::Front;
+use crate::model::limits;
 use crate::model::slice::Slice;
+use crate::model::waits::Underway;
 
 /// How many ready epics are read at first, and then at a time while their scopes are all taken.
 const PAGES: (i64, i64) = (4, 200);
@@ -17,14 +20,18 @@ const PAGES: (i64, i64) = (4, 200);
 impl Hub {
     /// The slice that the agent holds, or else the next that it can have; none if there is no work.
     pub(crate) fn claim(&self, agent: &Bearer, request: Claim) -> Result<Option<Claimed>> {
+        limits::list("epics", request.wish.only.len())?;
         // The inner result is committed even as a refusal: the drift report must show it.
         self.write(&agent.project, |work| {
             if let Some(drift) = work.check_drift(&agent.key, &request.context_hashes)? {
                 return Ok(Err(drift));
             }
-            let Some(mut epic) = work.choose(&agent.key, &request)? else { return Ok(Ok(None)) };
+            let Some(mut epic) = work.choose(&agent.key, &request.wish)? else {
+                return Ok(Ok(None));
+            };
             work.lease(&mut epic, &agent.key)?;
-            Ok(Ok(Claimed::of(epic, &work.project, self.lease_ttl_s())))
+            let parents = work.parents(&epic)?;
+            Ok(Ok(Claimed::of(epic, parents, &work.project, self.lease_ttl_s())))
         })?
     }
 
@@ -47,26 +54,40 @@ impl Hub {
 }
 
 impl Work<'_, '_> {
-    fn choose(&mut self, agent: &str, request: &Claim) -> Result<Option<Epic>> {
-        let mut live = self.live_epics()?;
-        if let Some(code) = &request.preferred_epic {
-            match self.preferred(agent, code, &live) {
-                Err(Error::Conflict { .. }) if !request.preferred_epic_strict => {}
+    fn choose(&mut self, agent: &str, wish: &Wish) -> Result<Option<Epic>> {
+        let mut underway = self.underway()?;
+        if let Some(code) = &wish.preferred_epic {
+            match self.preferred(agent, code, wish, &underway) {
+                Err(Error::Conflict { .. }) if !wish.preferred_epic_strict => {
+                    underway = self.underway()?;
+                }
                 chosen => return chosen.map(Some),
             }
         }
+        let Underway { mut live, front } = underway;
         if let Some(held) = live.iter().position(|epic| epic.holder() == Some(agent)) {
             return Ok(Some(live.swap_remove(held)));
         }
         for epic in &mut live {
-            if self.free_for_handover(epic)? {
+            if self.suits(epic, wish)? && self.free_for_handover(epic)? {
                 return Ok(Some(epic.clone()));
             }
         }
-        match self.active_front()? {
-            Some(front) => self.next_of_front(&front, &live),
-            None => self.next_ready(&live),
+        match front {
+            Some(front) => self.next_of_front(&front, &live, wish),
+            None => self.next_ready(&live, wish),
         }
+    }
+
+    fn suits(&mut self, epic: &Epic, wish: &Wish) -> Result<bool> {
+        Ok((wish.only.is_empty() || wish.only.contains(&epic.spec.code))
+            && (!wish.parents_landed || self.parents(epic)?.iter().all(|it| it.landed().is_some())))
+    }
+
+    fn can_begin(&mut self, epic: &Epic, live: &[Epic], wish: &Wish) -> Result<bool> {
+        Ok(epic.status() == Status::Ready
+            && epic.first_overlap(live).is_none()
+            && self.suits(epic, wish)?)
     }
 
     /// Whether a begun slice can go to a new agent. This is the one place where a lease expires.
@@ -94,23 +115,24 @@ impl Work<'_, '_> {
         }
     }
 
-    fn next_ready(&mut self, live: &[Epic]) -> Result<Option<Epic>> {
+    fn next_ready(&mut self, live: &[Epic], wish: &Wish) -> Result<Option<Epic>> {
         let mut page = self.tx.queue(&self.project.id, Status::Ready, None, PAGES.0)?;
         while !page.is_empty() {
-            if let Some(free) = page.iter().position(|epic| epic.first_overlap(live).is_none()) {
-                return Ok(Some(page.swap_remove(free)));
+            for epic in &page {
+                if self.can_begin(epic, live, wish)? {
+                    return Ok(Some(epic.clone()));
+                }
             }
             page = self.tx.queue(&self.project.id, Status::Ready, page.last(), PAGES.1)?;
         }
         Ok(None)
     }
 
-    fn next_of_front(&mut self, front: &Front, live: &[Epic]) -> Result<Option<Epic>> {
+    fn next_of_front(&mut self, front: &Front, live: &[Epic], wish: &Wish) -> Result<Option<Epic>> {
         for member in front.members.iter().filter(|member| front.may_begin(&member.epic_code)) {
-            let epic = self.tx.find_epic(&self.project.id, &member.epic_code)?;
-            let is_free =
-                |epic: &Epic| epic.status() == Status::Ready && epic.first_overlap(live).is_none();
-            if let Some(epic) = epic.filter(is_free) {
+            if let Some(epic) = self.tx.find_epic(&self.project.id, &member.epic_code)?
+                && self.can_begin(&epic, live, wish)?
+            {
                 return Ok(Some(epic));
             }
         }
@@ -118,29 +140,44 @@ impl Work<'_, '_> {
     }
 
     /// The epic that an agent asked for by code. The conflicts' codes are the protocol's.
-    fn preferred(&mut self, agent: &str, code: &str, live: &[Epic]) -> Result<Epic> {
-        let refuse = |reason, why: &str| Err(Error::conflict(reason, format!("epic {code} {why}")));
-        let Some(epic) = self.tx.find_epic(&self.project.id, code)? else {
-            return refuse("no_encontrada", "does not exist");
-        };
-        let front = self.active_front()?;
-        match epic.status() {
-            _ if epic.holder() == Some(agent) => Ok(epic),
-            _ if live.iter().any(|other| other.holder() == Some(agent)) => {
-                refuse("lease_vigente", "must wait until this agent's slice is archived")
+    fn preferred(
+        &mut self,
+        agent: &str,
+        code: &str,
+        wish: &Wish,
+        underway: &Underway,
+    ) -> Result<Epic> {
+        let refusal = |reason, why: &str| Error::conflict(reason, format!("epic {code} {why}"));
+        let mut epic = (self.tx.find_epic(&self.project.id, code)?)
+            .ok_or_else(|| refusal("no_encontrada", "does not exist"))?;
+        match underway.live.iter().find(|other| other.holder() == Some(agent)) {
+            Some(held) if held.spec.code == code => return Ok(epic),
+            Some(held) => {
+                let why =
+                    format!("must wait until this agent's slice, {}, is archived", held.spec.code);
+                return Err(refusal("lease_vigente", &why));
             }
-            Status::Blocked => refuse("dependencias_pendientes", "waits for other epics"),
-            Status::Archived | Status::Escalated => {
-                refuse("no_vigente", "is archived or escalated")
+            None if epic.status() == Status::Archived => {
+                return Err(refusal("no_vigente", "is archived"));
             }
-            Status::Ready if front.is_some_and(|front| !front.may_begin(code)) => {
-                refuse("no_vigente", "must wait until the front closes")
+            None => {}
+        }
+        let mut waits = underway.waits(&epic, &self.parents(&epic)?);
+        waits.retain(|wait| wait.kind != WaitKind::Landing || wish.parents_landed);
+        if let Some(first) = waits.first() {
+            let reason = match first.kind {
+                WaitKind::Dependency | WaitKind::Landing => "dependencias_pendientes",
+                WaitKind::Front | WaitKind::Person => "no_vigente",
+                WaitKind::Scope => "solape_files_scope",
+            };
+            let why: Vec<_> = waits.iter().map(ToString::to_string).collect();
+            return Err(refusal(reason, &why.join(", and ")).with("waits", json!(waits)));
+        }
+        match epic.holder().map(str::to_owned) {
+            Some(holder) if !(self.suits(&epic, wish)? && self.free_for_handover(&mut epic)?) => {
+                Err(refusal("lease_vigente", &format!("is held by {holder}")))
             }
-            Status::Ready if epic.first_overlap(live).is_some() => {
-                refuse("solape_files_scope", "shares files with a slice that is begun")
-            }
-            Status::Ready | Status::Paused => Ok(epic),
-            Status::Active => refuse("lease_vigente", "is held by another agent"),
+            _ => Ok(epic),
         }
     }
 

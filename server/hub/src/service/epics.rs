@@ -1,23 +1,19 @@
-//! A person's changes to the epic graph, and decisions about slices.
+//! A person's changes to the epic graph.
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::json;
-use trycore_proto::event::MAX_TEXT_CHARS;
-
 use super::Work;
+use super::requests::Revision;
 use super::views::{Card, Delta};
 use crate::error::{Error, Result, require};
 use crate::hub::{Hub, Person};
 use crate::model::epic::{Bundle, Draft, Epic, Spec, Status};
-use crate::model::slice::Resolution;
 use crate::model::{graph, limits};
 
 impl Hub {
     pub fn add_epic(&self, person: &Person, draft: Draft) -> Result<Card> {
         self.write(&person.project, |work| {
-            let code = draft.code.clone();
-            work.add_epic(draft)?;
+            let code = work.add_epic(draft)?;
             work.decided(person, "epic.added", &code)
         })
     }
@@ -32,14 +28,27 @@ impl Hub {
 
     /// Adds the bundle's new epics and changes its known ones, all or none. Others stay.
     pub fn import(&self, person: &Person, bundle: Bundle) -> Result<Delta> {
+        self.revise(person, Revision { epics: bundle.epics, ..Revision::default() })
+    }
+
+    /// As [`Hub::import`], and removes epics that are not begun.
+    pub fn revise(&self, person: &Person, revision: Revision) -> Result<Delta> {
         self.write(&person.project, |work| {
-            let delta = work.import(bundle.epics)?;
+            if revision.graph_version.is_some_and(|read| read != work.project.graph_version) {
+                let message = "the epics changed meanwhile, and nothing was imported; try again";
+                return Err(Error::conflict("graph_version_stale", message));
+            }
+            let delta = work.import(revision.epics)?;
+            let delta = Delta { epics_removed: work.withdraw(revision.remove)?, ..delta };
             let (added, changed) = (delta.epics_added.len(), delta.epics_changed.len());
             work.audit(
                 &person.name,
                 "graph.imported",
                 format!("{added} added, {changed} changed"),
             )?;
+            for code in &delta.epics_removed {
+                work.audit(&person.name, "epic.removed", code)?;
+            }
             Ok(delta)
         })
     }
@@ -52,72 +61,44 @@ impl Hub {
                     format!("{holder} holds {code}; first run `trycore hub epic release {code}`");
                 return Err(Error::conflict("held", message));
             }
-            let dependents = work.tx.dependents(&person.project, code)?;
-            if !dependents.is_empty() {
-                let message = format!("{code} is needed by {}", dependents.join(", "));
-                return Err(Error::conflict("needed", message));
-            }
+            work.check_unneeded(code)?;
             let card = work.decided(person, "epic.removed", code)?;
             work.tx.delete_epic(&person.project, code)?;
             work.project.graph_version += 1;
             Ok(card)
         })
     }
-
-    /// Takes a slice from its holder. The next claim goes on from its checkpoint.
-    pub fn release_epic(&self, person: &Person, code: &str) -> Result<Card> {
-        self.write(&person.project, |work| {
-            let mut epic = work.epic(code)?;
-            let holder = epic.slice.as_mut().and_then(|slice| slice.release());
-            let holder = holder
-                .ok_or_else(|| Error::conflict("not_held", format!("nobody holds {code}")))?;
-            work.note(&epic, Some(&holder), "lease_released", json!({ "by": person.name }));
-            work.save(&epic)?;
-            work.decided(person, "epic.released", code)
-        })
-    }
-
-    /// Answers a slice's escalation. Its agent reads the answer in its context and its next claim.
-    pub fn resolve(&self, person: &Person, code: &str, resolution: Resolution) -> Result<Card> {
-        limits::text("the note", &resolution.note, MAX_TEXT_CHARS)?;
-        self.write(&person.project, |work| {
-            let mut epic = work.epic(code)?;
-            let Some(slice) = epic.slice.as_mut().filter(|slice| slice.escalation.is_some()) else {
-                return Err(Error::conflict("not_escalated", format!("{code} is not escalated")));
-            };
-            let payload = json!({ "decision": resolution.decision, "note": resolution.note, "by": person.name });
-            slice.resolve(resolution);
-            work.note(&epic, None, "escalation_resolved", payload);
-            work.save(&epic)?;
-            work.decided(person, "escalation.resolved", code)
-        })
-    }
 }
 
 /// Checked changes to the graph that are not yet saved.
-pub(super) struct Revision {
+pub(super) struct Checked {
     epics: Vec<Epic>,
     pub delta: Delta,
 }
 
 impl Work<'_, '_> {
-    fn decided(&mut self, person: &Person, action: &str, code: &str) -> Result<Card> {
-        self.audit(&person.name, action, code)?;
-        Ok(Card::of(self.epic(code)?, self.tx.now))
-    }
-
-    pub(super) fn add_epic(&mut self, draft: Draft) -> Result<()> {
-        let code = &draft.code;
-        if self.tx.find_epic(&self.project.id, code)?.is_some() {
+    /// Returns the new epic's code: the draft's, or with none the next free one.
+    pub(super) fn add_epic(&mut self, draft: Draft) -> Result<String> {
+        let code = if draft.code.is_empty() { self.free_code()? } else { draft.code.clone() };
+        if self.tx.find_epic(&self.project.id, &code)?.is_some() {
             let message =
                 format!("epic {code} already exists; change it with `trycore hub epic edit`");
             return Err(Error::conflict("exists", message));
         }
-        self.import(vec![draft]).map(drop)
+        self.import(vec![Draft { code: code.clone(), ..draft }]).map(|_| code)
+    }
+
+    pub(super) fn free_code(&mut self) -> Result<String> {
+        for code in self.project.fresh_codes() {
+            if self.tx.find_epic(&self.project.id, &code)?.is_none() {
+                return Ok(code);
+            }
+        }
+        Err(Error::invalid("no code is free"))
     }
 
     pub(super) fn import(&mut self, drafts: Vec<Draft>) -> Result<Delta> {
-        let Revision { epics, delta } = self.revise(drafts)?;
+        let Checked { epics, delta } = self.revise(drafts)?;
         for epic in &epics {
             self.save(epic)?;
             self.tx.save_dependencies(&self.project.id, &epic.spec.code, &epic.spec.depends_on)?;
@@ -127,7 +108,30 @@ impl Work<'_, '_> {
         Ok(delta)
     }
 
-    pub(super) fn revise(&mut self, drafts: Vec<Draft>) -> Result<Revision> {
+    /// Removes epics that are not begun, and that only each other may need.
+    fn withdraw(&mut self, codes: Vec<String>) -> Result<Vec<String>> {
+        for code in &codes {
+            if self.epic(code)?.slice.is_some() {
+                let message =
+                    format!("{code} was begun meanwhile, and nothing was imported; try again");
+                return Err(Error::conflict("begun", message));
+            }
+            self.tx.delete_epic(&self.project.id, code)?;
+        }
+        codes.iter().try_for_each(|code| self.check_unneeded(code))?;
+        self.project.graph_version += i64::from(!codes.is_empty());
+        Ok(codes)
+    }
+
+    fn check_unneeded(&mut self, code: &str) -> Result<()> {
+        let dependents = self.tx.dependents(&self.project.id, code)?;
+        if dependents.is_empty() {
+            return Ok(());
+        }
+        Err(Error::conflict("needed", format!("{code} is needed by {}", dependents.join(", "))))
+    }
+
+    pub(super) fn revise(&mut self, drafts: Vec<Draft>) -> Result<Checked> {
         let (mut epics, mut delta, mut seen) = (Vec::new(), Delta::default(), HashSet::new());
         for draft in drafts {
             let code = draft.code.clone();
@@ -153,7 +157,7 @@ impl Work<'_, '_> {
         for epic in &mut epics {
             epic.blocked = self.is_blocked(&epic.spec, &revised)?;
         }
-        Ok(Revision { epics, delta })
+        Ok(Checked { epics, delta })
     }
 
     fn check_cycles(&mut self, revised: &[Epic]) -> Result<()> {
@@ -208,13 +212,14 @@ impl Work<'_, '_> {
         Ok(blocked)
     }
 
-    /// Saves an epic that was just archived, and frees those that waited only for it.
-    pub(super) fn save_archived(&mut self, epic: &Epic) -> Result<()> {
+    /// Saves an epic that was just archived or reopened, and frees or blocks those that need it.
+    pub(super) fn save_with_dependents(&mut self, epic: &mut Epic) -> Result<()> {
+        epic.released &= epic.status() == Status::Archived;
         self.save(epic)?;
         for code in self.tx.dependents(&self.project.id, &epic.spec.code)? {
             let mut dependent = self.epic(&code)?;
-            dependent.blocked = self.is_blocked(&dependent.spec, &HashMap::new())?;
-            if !dependent.blocked {
+            let blocked = self.is_blocked(&dependent.spec, &HashMap::new())?;
+            if std::mem::replace(&mut dependent.blocked, blocked) != blocked {
                 self.save(&dependent)?;
             }
         }
@@ -223,7 +228,8 @@ impl Work<'_, '_> {
 }
 
 impl Delta {
-    fn record(&mut self, old: &Spec, new: &Spec) {
+    /// Counts one epic that is new, if `old` has no code, or else changed.
+    pub fn record(&mut self, old: &Spec, new: &Spec) {
         let epics =
             if old.code.is_empty() { &mut self.epics_added } else { &mut self.epics_changed };
         epics.push(new.code.clone());

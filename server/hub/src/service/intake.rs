@@ -11,7 +11,7 @@ use crate::hub::{Bearer, Hub};
 use crate::model::epic::{Epic, Status};
 use crate::model::limits;
 use crate::model::log::Origin;
-use crate::model::slice::check_sizes;
+use crate::model::sizes::check_sizes;
 
 /// The answer to a batch. `results` says the same as the three lists, for older clients.
 #[derive(Default, Serialize, JsonSchema)]
@@ -207,12 +207,14 @@ impl Current {
     }
 
     fn save(&mut self, work: &mut Work) -> Result<()> {
-        match self.0.take().filter(|loaded| loaded.epic != loaded.stored) {
-            Some(Loaded { epic, .. }) if epic.status() == Status::Archived => {
-                work.save_archived(&epic)
-            }
-            Some(Loaded { epic, .. }) => work.save(&epic),
-            None => Ok(()),
+        let Some(Loaded { stored, mut epic }) = self.0.take() else { return Ok(()) };
+        let is_archived = |epic: &Epic| epic.status() == Status::Archived;
+        if is_archived(&epic) != is_archived(&stored) {
+            work.save_with_dependents(&mut epic)
+        } else if epic != stored {
+            work.save(&epic)
+        } else {
+            Ok(())
         }
     }
 }

@@ -15,7 +15,8 @@ use crate::model::epic::{Epic, Status};
 use crate::model::limits;
 use crate::model::log::Origin;
 use crate::model::project::Project;
-use crate::model::slice::{Slice, check_sizes};
+use crate::model::sizes::check_sizes;
+use crate::model::slice::Slice;
 
 enum Transition {
     Opened(Opened),
@@ -111,7 +112,11 @@ impl Work<'_, '_> {
             self.leave_mirrored(earlier)?;
         }
         self.log(Origin::Mirror, Some(agent), Some(&epic), entry);
-        if epic.status() == Status::Archived { self.save_archived(&epic) } else { self.save(&epic) }
+        if epic.status() == Status::Archived {
+            self.save_with_dependents(&mut epic)
+        } else {
+            self.save(&epic)
+        }
     }
 
     /// A state file has one active slice, so an agent that mirrors another is done with this one.
@@ -121,7 +126,7 @@ impl Work<'_, '_> {
         if slice.phase == Phase::Pr {
             slice.archive();
             self.note(&epic, holder.as_deref(), "slice_archived", why);
-            self.save_archived(&epic)
+            self.save_with_dependents(&mut epic)
         } else {
             self.note(&epic, holder.as_deref(), "lease_released", why);
             self.save(&epic)

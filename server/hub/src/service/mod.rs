@@ -1,10 +1,12 @@
 //! The hub's operations. Each is one transaction: load, apply a rule of the model, save.
 
 mod access;
+mod backlog;
 mod board;
 mod briefing;
 mod claim;
 mod context;
+mod decisions;
 mod epics;
 mod fronts;
 mod intake;

@@ -20,6 +20,11 @@ impl Hub {
         self.transact(Access::Glance, |tx| tx.project(&person.project, Access::Glance))
     }
 
+    /// Succeeds if the database answers.
+    pub fn check_health(&self) -> Result<()> {
+        self.project(&Person::owner()).map(drop)
+    }
+
     pub fn create_project(&self, person: &Person, id: &str) -> Result<Project> {
         limits::name("the project", id)?;
         let project = Project::new(id);

@@ -185,17 +185,6 @@ impl Work<'_, '_> {
         );
         Ok(())
     }
-
-    fn free_code(&mut self) -> Result<String> {
-        let mut number = self.project.epics_added;
-        loop {
-            number += 1;
-            let code = format!("EP-{number:03}");
-            if self.tx.find_epic(&self.project.id, &code)?.is_none() {
-                return Ok(code);
-            }
-        }
-    }
 }
 
 impl Filed {

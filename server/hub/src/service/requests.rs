@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use trycore_proto::backlog::Wish;
 use trycore_proto::event::{MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, Verdict};
 use trycore_proto::slice::{Gate, ReleaseGate};
 
 use crate::model::context::{File, Hashes};
-use crate::model::epic::{Bundle, Layer};
+use crate::model::epic::{Bundle, Draft, Layer};
 use crate::model::limits::BATCH_EVENTS;
 use crate::model::release::Outcome;
 use crate::model::schema::{Line, Name, Named};
@@ -22,10 +23,8 @@ pub(crate) struct Registration {
 pub(crate) struct Claim {
     #[serde(default)]
     pub context_hashes: Hashes,
-    pub preferred_epic: Option<String>,
-    /// Whether to refuse the claim if the preferred epic cannot be had.
-    #[serde(default)]
-    pub preferred_epic_strict: bool,
+    #[serde(flatten)]
+    pub wish: Wish,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -148,6 +147,17 @@ pub(crate) struct GraphProposal {
     pub client_event_id: Option<String>,
     pub graph_version: Option<i64>,
     pub bundle: Bundle,
+}
+
+/// Changes to the graph that were worked out from a board.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Revision {
+    /// The board's. If the graph has changed since, the revision is refused.
+    pub graph_version: Option<i64>,
+    pub epics: Vec<Draft>,
+    /// Epics that are not begun, and leave the queue.
+    pub remove: Vec<String>,
 }
 
 /// Changes to a project's settings. What is absent stays as it is.

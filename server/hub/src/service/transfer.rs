@@ -2,12 +2,10 @@
 
 use std::io::{BufRead, Write};
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
 use super::Work;
 use super::views::Restored;
 use crate::error::{Error, Result, require};
+use crate::format::{Line, Stored, VERSION};
 use crate::hub::{Hub, Person};
 use crate::model::access::Token;
 use crate::model::epic::Epic;
@@ -15,29 +13,7 @@ use crate::model::limits;
 use crate::model::log::{AuditEntry, LoggedEvent};
 use crate::model::project::Project;
 
-const FORMAT: u32 = 1;
 const EVENTS_AT_ONCE: usize = 1000;
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Line {
-    TrycoreExport {
-        format: u32,
-    },
-    Project(Project),
-    Epic(Box<Epic>),
-    Document {
-        kind: String,
-        value: Value,
-    },
-    Token(Token),
-    Audit(AuditEntry),
-    Event(LoggedEvent),
-    /// Tells a whole file from one that was cut short or lost lines.
-    End {
-        lines: u64,
-    },
-}
 
 impl Hub {
     /// Writes one snapshot of the project. It has the hashes of its agents' tokens.
@@ -52,20 +28,24 @@ impl Hub {
         self.read(id, |work| {
             let tx = &mut *work.tx;
             let head =
-                [Line::TrycoreExport { format: FORMAT }, Line::Project(work.project.clone())];
+                [Line::TrycoreExport { format: VERSION }, Line::Project(work.project.to_form())];
             let lines = (head.into_iter())
-                .chain(tx.epics(id)?.into_iter().map(|epic| Line::Epic(epic.into())))
+                .chain(tx.epics(id)?.into_iter().map(|epic| Line::Epic(epic.to_form().into())))
                 .chain(
                     tx.documents(id)?
                         .into_iter()
                         .map(|(kind, value)| Line::Document { kind: kind.into(), value }),
                 )
-                .chain(tx.tokens(Some(id))?.into_iter().map(Line::Token))
-                .chain(tx.audit(id, false, i64::MAX)?.into_iter().map(Line::Audit));
+                .chain(tx.tokens(Some(id))?.into_iter().map(|it| Line::Token(it.to_form())))
+                .chain(
+                    tx.audit(id, false, i64::MAX)?.into_iter().map(|it| Line::Audit(it.to_form())),
+                );
             let mut count = lines.into_iter().try_fold(0, |_, line| write(line))?;
             for after in (0..work.project.last_seq).step_by(EVENTS_AT_ONCE) {
                 let page = tx.events(id, None, after, EVENTS_AT_ONCE as i64)?;
-                count = page.into_iter().try_fold(count, |_, event| write(Line::Event(event)))?;
+                count = page
+                    .into_iter()
+                    .try_fold(count, |_, event| write(Line::Event(event.to_form())))?;
             }
             write(Line::End { lines: count + 1 })
         })?;
@@ -123,13 +103,15 @@ impl Loader<'_, '_, '_> {
         let (id, work) = (self.work.project.id.clone(), &mut *self.work);
         match line {
             Line::TrycoreExport { format } => {
-                require!(format == FORMAT, "format {format} needs a newer trycore")
+                require!((1..=VERSION).contains(&format), "format {format} needs a newer trycore")
             }
             Line::Project(project) => {
+                let project = Project::from_form(project);
                 self.last_seq = Some(project.last_seq);
                 work.project = Project { id, last_seq: work.project.last_seq, ..project };
             }
             Line::Epic(epic) => {
+                let epic = Epic::from_form(*epic);
                 limits::name("the code", &epic.spec.code)?;
                 work.save(&epic)?;
                 work.tx.save_dependencies(&id, &epic.spec.code, &epic.spec.depends_on)?;
@@ -138,13 +120,15 @@ impl Loader<'_, '_, '_> {
             Line::Document { kind, value } => work.tx.put_document(&id, &kind, value)?,
             // A token that this hub already knows goes on opening what it opened.
             Line::Token(token) if work.tx.token(&token.sha256)?.is_some() => {}
-            Line::Token(mut token) => {
+            Line::Token(token) => {
+                let mut token = Token::from_form(token);
                 token.info.project = Some(id);
                 work.tx.save_token(&token)?;
                 self.restored.tokens += u64::from(token.is_valid());
             }
-            Line::Audit(entry) => work.tx.append_audit(Some(&id), &entry)?,
+            Line::Audit(entry) => work.tx.append_audit(Some(&id), &AuditEntry::from_form(entry))?,
             Line::Event(event) => {
+                let event = LoggedEvent::from_form(event);
                 work.project.last_seq += 1;
                 require!(
                     event.seq == work.project.last_seq,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use trycore_proto::backlog::{Parked, Proof, Reopened, Wait};
 use trycore_proto::slice::Phase;
 
 use crate::model::access::{AgentRecord, TokenInfo};
@@ -14,7 +15,7 @@ use crate::model::log::LoggedEvent;
 use crate::model::project::Project;
 use crate::model::proposal::Proposal;
 use crate::model::schema::{Named, Time};
-use crate::model::slice::{Checkpoint, Escalation, Gates, Resolution, Wiring};
+use crate::model::slice::{Checkpoint, Escalation, Gates, Resolution, Slice, Wiring};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Board {
@@ -46,6 +47,16 @@ pub struct Card {
     pub cycles_spent: u32,
     pub escalation: Option<Escalation>,
     pub resolution: Option<Resolution>,
+    pub proof: Option<Proof>,
+    /// The commit of `branch` that was delivered.
+    pub commit_sha: Option<String>,
+    pub pull_request: Option<String>,
+    /// The commit that brought it to the landing branch.
+    pub landed: Option<String>,
+    pub parked: Option<Parked>,
+    pub reopened: Option<Reopened>,
+    #[serde(default)]
+    pub waits: Vec<Wait>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -57,7 +68,7 @@ pub struct LeaseView {
 }
 
 impl Card {
-    pub(crate) fn of(epic: Epic, now: Timestamp) -> Card {
+    pub(crate) fn of(epic: Epic, waits: Vec<Wait>, now: Timestamp) -> Card {
         let slice = epic.slice.as_ref();
         let lease = slice.and_then(|slice| slice.lease.as_ref());
         Card {
@@ -77,6 +88,13 @@ impl Card {
             cycles_spent: slice.map_or(0, |slice| slice.cycles_spent),
             escalation: slice.and_then(|slice| slice.escalation.clone()),
             resolution: slice.and_then(|slice| slice.resolution.clone()),
+            proof: slice.and_then(Slice::proof),
+            commit_sha: slice.and_then(|slice| slice.delivery.commit.clone()),
+            pull_request: slice.and_then(|slice| slice.delivery.pull_request.clone()),
+            landed: epic.landed().map(str::to_owned),
+            parked: slice.and_then(Slice::parked),
+            reopened: slice.and_then(Slice::reopened),
+            waits,
             spec: epic.spec,
         }
     }
@@ -101,6 +119,8 @@ pub struct EventPage {
 pub struct Delta {
     pub epics_added: Vec<String>,
     pub epics_changed: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub epics_removed: Vec<String>,
     pub stories_added: Vec<String>,
     pub stories_changed: Vec<String>,
 }

@@ -1,13 +1,12 @@
 //! The values of a project that are only ever fetched by key or listed whole.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, from_value, json};
 
 use super::{Tx, encode, params};
 use crate::error::{Error, Result};
+use crate::format::Stored;
 
-pub trait Document: Serialize + DeserializeOwned {
+pub trait Document: Stored {
     /// Stored with each row, and the noun in messages.
     const KIND: &'static str;
     fn key(&self) -> String;
@@ -42,14 +41,14 @@ macro_rules! documents {
             /// Every document of a project, with its kind.
             pub fn documents(&mut self, project: &str) -> Result<Vec<(&'static str, Value)>> {
                 let mut all = Vec::new();
-                $(all.extend(self.list::<$type>(project)?.iter().map(|it| ($kind, json!(it))));)+
+                $(all.extend(self.list::<$type>(project)?.iter().map(|it| ($kind, json!(it.to_form()))));)+
                 Ok(all)
             }
 
             /// Stores `value` if it is a sound document of that kind.
             pub fn put_document(&mut self, project: &str, kind: &str, value: Value) -> Result<()> {
                 match kind {
-                    $($kind => self.put::<$type>(project, &from_value(value).map_err(Error::invalid)?),)+
+                    $($kind => self.put(project, &<$type>::from_form(from_value(value).map_err(Error::invalid)?)),)+
                     _ => Err(Error::invalid(format!("there is no kind of document {kind:?}"))),
                 }
             }

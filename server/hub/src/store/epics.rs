@@ -5,6 +5,18 @@ use crate::error::{Error, Result};
 use crate::model::epic::{Epic, Status};
 use crate::model::graph::Edges;
 
+/// What the column `status` holds.
+fn word(status: Status) -> &'static str {
+    match status {
+        Status::Blocked => "blocked",
+        Status::Ready => "ready",
+        Status::Active => "active",
+        Status::Paused => "paused",
+        Status::Escalated => "escalated",
+        Status::Archived => "archived",
+    }
+}
+
 impl Tx<'_> {
     pub fn find_epic(&mut self, project: &str, code: &str) -> Result<Option<Epic>> {
         self.one("SELECT doc FROM epics WHERE project = ?1 AND code = ?2", &params![project, code])
@@ -37,8 +49,23 @@ impl Tx<'_> {
                    UNION ALL SELECT doc FROM epics WHERE project = ?1 AND status = 'paused'
                    UNION ALL SELECT doc FROM epics WHERE project = ?1 AND status = 'escalated'";
         let mut epics: Vec<Epic> = self.all(sql, &params![project])?;
+        epics.retain(Epic::is_live);
         epics.sort_by_key(Epic::rank);
         Ok(epics)
+    }
+
+    /// The archived epics that have not landed, in the order of adding them.
+    pub fn unlanded(&mut self, project: &str) -> Result<Vec<Epic>> {
+        let sql = "SELECT doc FROM epics
+            WHERE project = ?1 AND status = 'archived' AND landed = 0 ORDER BY position";
+        self.all(sql, &params![project])
+    }
+
+    /// The epics that wait for a person, archived or not, most urgent first.
+    pub fn escalated(&mut self, project: &str) -> Result<Vec<Epic>> {
+        let sql = "SELECT doc FROM epics
+            WHERE project = ?1 AND escalated = 1 ORDER BY priority, position";
+        self.all(sql, &params![project])
     }
 
     /// Up to `limit` unreleased epics in `status` that rank after `after`, most urgent first.
@@ -54,27 +81,30 @@ impl Tx<'_> {
                      AND (priority, position) > (?3, ?4)
                    ORDER BY priority, position LIMIT ?5";
         let (priority, position) = after.map_or((i64::MIN, 0), Epic::rank);
-        self.all(sql, &params![project, <&str>::from(status), priority, position, limit])
+        self.all(sql, &params![project, word(status), priority, position, limit])
     }
 
     pub fn save_epic(&mut self, project: &str, epic: &Epic) -> Result<()> {
-        let sql = "INSERT INTO epics
-                     (project, code, status, priority, position, released, slice_id, holder, doc)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+        let sql = "INSERT INTO epics (project, code, status, priority, position, released,
+                slice_id, holder, landed, escalated, doc)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
                    ON CONFLICT (project, code) DO UPDATE SET
                      status = excluded.status, priority = excluded.priority,
                      released = excluded.released, slice_id = excluded.slice_id,
-                     holder = excluded.holder, doc = excluded.doc";
+                     holder = excluded.holder,
+                landed = excluded.landed, escalated = excluded.escalated, doc = excluded.doc";
         let ((priority, position), doc) = (epic.rank(), encode(epic)?);
         let row = params![
             project,
             &epic.spec.code,
-            <&str>::from(epic.status()),
+            word(epic.status()),
             priority,
             position,
             i64::from(epic.released),
             epic.slice.as_ref().map(|slice| slice.id.as_str()),
             epic.holder(),
+            i64::from(epic.landed().is_some()),
+            i64::from(epic.slice.as_ref().is_some_and(|slice| slice.escalation.is_some())),
             &doc,
         ];
         self.execute(sql, &row).map(drop)

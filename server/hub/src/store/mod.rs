@@ -9,13 +9,12 @@ mod sqlite;
 mod tokens;
 
 use jiff::Timestamp;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 pub use self::documents::Document;
 pub use self::postgres::Postgres;
 pub use self::sqlite::Sqlite;
 use crate::error::{Error, Result, require};
+use crate::format::Stored;
 
 /// The most rows in one statement. It bounds how many distinct statements are ever prepared.
 const ROWS_AT_ONCE: usize = 25;
@@ -104,11 +103,11 @@ impl<'a> Tx<'a> {
         self.connection.query(sql, storable(params)?)
     }
 
-    fn all<T: DeserializeOwned>(&mut self, sql: &str, params: &[Param]) -> Result<Vec<T>> {
+    fn all<T: Stored>(&mut self, sql: &str, params: &[Param]) -> Result<Vec<T>> {
         self.texts(sql, params)?.iter().map(|doc| decode(doc)).collect()
     }
 
-    fn one<T: DeserializeOwned>(&mut self, sql: &str, params: &[Param]) -> Result<Option<T>> {
+    fn one<T: Stored>(&mut self, sql: &str, params: &[Param]) -> Result<Option<T>> {
         Ok(self.all(sql, params)?.pop())
     }
 
@@ -136,10 +135,11 @@ fn storable<'p, 'a>(params: &'p [Param<'a>]) -> Result<&'p [Param<'a>]> {
     Ok(params)
 }
 
-fn encode(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(Error::storage)
+fn encode(value: &impl Stored) -> Result<String> {
+    serde_json::to_string(&value.to_form()).map_err(Error::storage)
 }
 
-fn decode<T: DeserializeOwned>(doc: &str) -> Result<T> {
-    serde_json::from_str(doc).map_err(|error| Error::storage(format!("a row is damaged: {error}")))
+fn decode<T: Stored>(doc: &str) -> Result<T> {
+    let damaged = |error| Error::storage(format!("a row is damaged: {error}"));
+    serde_json::from_str(doc).map(T::from_form).map_err(damaged)
 }

@@ -1,15 +1,15 @@
 //! The hub in PostgreSQL, which several replicas may share.
 
-use std::collections::HashMap;
-use std::mem;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use deadpool_postgres::{Client, Hook, HookError, Manager, Pool, PoolError, TimeoutType};
 use jiff::Timestamp;
-use parking_lot::{Condvar, Mutex};
-use postgres::types::ToSql;
-use postgres::{Client, Config, SimpleQueryMessage, Statement};
+use refinery::{Migration, Runner, Target};
 use rustls::crypto::CryptoProvider;
 use rustls::{ClientConfig, RootCertStore};
+use tokio::runtime::{Builder, Runtime};
+use tokio_postgres::types::ToSql;
+use tokio_postgres::{Config, SimpleQueryMessage, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use trycore_migrations::HUB_POSTGRES;
 
@@ -26,21 +26,9 @@ const SESSION_SETTINGS: &str = "SET idle_in_transaction_session_timeout = '30s';
 const MILLISECONDS_NOW: &str = "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
 pub struct Postgres {
-    config: Config,
-    tls: MakeRustlsConnect,
-    pool: Mutex<Pool>,
-    returned: Condvar,
-}
-
-#[derive(Default)]
-struct Pool {
-    idle: Vec<Session>,
-    lent: usize,
-}
-
-struct Session {
-    client: Client,
-    prepared: HashMap<String, Statement>,
+    pool: Pool,
+    /// Drives the connections, on the threads that wait for them. It is there until the drop.
+    runtime: Option<Runtime>,
 }
 
 impl Postgres {
@@ -52,28 +40,36 @@ impl Postgres {
             .application_name("trycore-hub")
             .connect_timeout(PATIENCE)
             .tcp_user_timeout(3 * PATIENCE);
-        let store =
-            Postgres { config, tls: tls()?, pool: Mutex::default(), returned: Condvar::new() };
-        migrate(&mut store.dial()?.client)?;
+        let pool = Pool::builder(Manager::new(config, tls()?))
+            .max_size(POOL_SIZE)
+            .runtime(deadpool_postgres::Runtime::Tokio1)
+            .wait_timeout(Some(PATIENCE))
+            .post_create(Hook::async_fn(|client: &mut deadpool_postgres::ClientWrapper, _| {
+                Box::pin(async {
+                    client.batch_execute(SESSION_SETTINGS).await.map_err(HookError::Backend)
+                })
+            }))
+            .build()
+            .map_err(Error::storage)?;
+        let runtime = Builder::new_current_thread().enable_all().build().map_err(Error::storage)?;
+        let store = Postgres { pool, runtime: Some(runtime) };
+        let mut client = store.borrow()?;
+        store.wait(migrate(&mut client))?;
         Ok(store)
     }
 
-    fn dial(&self) -> Result<Session> {
-        let mut client = self.config.connect(self.tls.clone()).map_err(failed)?;
-        client.batch_execute(SESSION_SETTINGS).map_err(failed)?;
-        Ok(Session { client, prepared: HashMap::new() })
+    fn wait<T>(&self, future: impl Future<Output = T>) -> T {
+        self.runtime.as_ref().expect("the runtime is taken only by the drop").block_on(future)
     }
 
-    /// A place in the pool, with an idle session if there is one.
-    fn borrow(&self) -> Result<Open<'_>> {
-        let (mut pool, deadline) = (self.pool.lock(), Instant::now() + PATIENCE);
-        while pool.lent == POOL_SIZE {
-            if self.returned.wait_until(&mut pool, deadline).timed_out() {
-                return Err(Error::storage("every connection to it is busy"));
+    fn borrow(&self) -> Result<Client> {
+        self.wait(self.pool.get()).map_err(|error| match error {
+            PoolError::Backend(cause) => failed(cause),
+            PoolError::Timeout(TimeoutType::Wait) => {
+                Error::storage("every connection to it is busy")
             }
-        }
-        pool.lent += 1;
-        Ok(Open { store: self, session: pool.idle.pop(), began: None })
+            other => Error::storage(other),
+        })
     }
 }
 
@@ -88,95 +84,108 @@ fn tls() -> Result<MakeRustlsConnect> {
     Ok(MakeRustlsConnect::new(builder.with_root_certificates(roots).with_no_client_auth()))
 }
 
-fn migrate(client: &mut Client) -> Result<()> {
-    let mut tx = client.transaction().map_err(failed)?;
-    // Replicas that start together take turns.
-    tx.batch_execute(
-        "SELECT pg_advisory_xact_lock(hashtext('trycore-hub'));
-         CREATE TABLE IF NOT EXISTS migrations (number BIGINT GENERATED ALWAYS AS IDENTITY)",
-    )
-    .map_err(failed)?;
-    let applied = tx.query("SELECT number FROM migrations", &[]).map_err(failed)?.len();
-    let newer = || Error::storage("it was written by a newer trycore; upgrade this one");
-    for sql in HUB_POSTGRES.get(applied..).ok_or_else(newer)? {
-        tx.batch_execute(&format!("{sql}; INSERT INTO migrations DEFAULT VALUES"))
-            .map_err(failed)?;
+async fn migrate(client: &mut tokio_postgres::Client) -> Result<()> {
+    let refused = |error: refinery::Error| match error.kind() {
+        refinery::error::Kind::MissingVersion(_) => {
+            Error::storage("it was written by a newer trycore; upgrade this one")
+        }
+        _ => failed(error),
+    };
+    let named = |(number, sql): (u32, &&str)| Migration::unapplied(&format!("V{number}__hub"), sql);
+    let migrations: Result<Vec<_>, _> = (1..).zip(HUB_POSTGRES).map(named).collect();
+    let migrations = migrations.map_err(refused)?;
+    // A checksum would differ between builds from checkouts with other line endings.
+    let runner = || Runner::new(&migrations).set_abort_divergent(false);
+
+    // Replicas that start together take turns. If this one fails, its session ends with the lock.
+    let lock = "SELECT pg_advisory_lock(hashtext('trycore-hub'))";
+    client.batch_execute(lock).await.map_err(failed)?;
+    // Version 0.1.0 applied the first migration, and counted it in a table of its own.
+    let counted = client.query_one("SELECT to_regclass('migrations') IS NOT NULL", &[]).await;
+    if counted.and_then(|row| row.try_get(0)).map_err(failed)? {
+        runner().set_target(Target::FakeVersion(1)).run_async(client).await.map_err(refused)?;
     }
-    tx.commit().map_err(failed)
+    runner().set_grouped(true).run_async(client).await.map_err(refused)?;
+    client.batch_execute("SELECT pg_advisory_unlock_all()").await.map_err(failed)
 }
 
 impl Store for Postgres {
     fn begin(&self, access: Access) -> Result<Box<dyn Connection + '_>> {
-        let mut open = self.borrow()?;
-        // An idle session may have died with a restart of the server.
-        if open.begin(access).is_err() {
-            open.session = Some(self.dial()?);
-            open.begin(access)?;
+        // Every idle connection may have died with a restart of the server.
+        let mut stale = self.pool.status().size;
+        loop {
+            let client = self.borrow()?;
+            match self.wait(begin(&client, access)) {
+                Ok(began) => {
+                    return Ok(Box::new(Open { store: self, client: Some(client), began }));
+                }
+                Err(error) => {
+                    drop(Client::take(client));
+                    stale = stale.checked_sub(1).ok_or(error)?;
+                }
+            }
         }
-        Ok(Box::new(open))
     }
+}
+
+/// Returns the server's time, if this opens a transaction.
+async fn begin(client: &Client, access: Access) -> Result<Option<Timestamp>> {
+    let level = match access {
+        Access::Glance => return client.check_connection().await.map(|()| None).map_err(failed),
+        Access::Read => "REPEATABLE READ READ ONLY",
+        // Each statement after the project's lock must see what its last holder wrote.
+        Access::Write => "READ COMMITTED",
+    };
+    let sql = format!("BEGIN ISOLATION LEVEL {level}; {MILLISECONDS_NOW}");
+    let replies = client.simple_query(&sql).await.map_err(failed)?;
+    let time = replies.iter().find_map(|reply| match reply {
+        SimpleQueryMessage::Row(row) => Timestamp::from_millisecond(row.get(0)?.parse().ok()?).ok(),
+        _ => None,
+    });
+    time.map(Some).ok_or_else(|| Error::storage("it did not tell the time"))
 }
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        // Closing a client blocks on a runtime of its own, which panics inside an async task.
-        let idle = mem::take(&mut self.pool.get_mut().idle);
-        std::thread::spawn(move || drop(idle));
+        // A plain drop of a runtime waits, which panics inside an async task.
+        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
     }
 }
 
 struct Open<'a> {
     store: &'a Postgres,
-    session: Option<Session>,
+    /// It is there until the drop.
+    client: Option<Client>,
     /// The server's time at `BEGIN`, for as long as the transaction is open.
     began: Option<Timestamp>,
 }
 
 impl Open<'_> {
-    fn session(&mut self) -> Result<&mut Session> {
-        self.session.as_mut().ok_or_else(|| Error::storage("not connected"))
+    fn client(&self) -> &Client {
+        self.client.as_ref().expect("the client is taken only by the drop")
     }
 
-    fn begin(&mut self, access: Access) -> Result<()> {
-        let client = &mut self.session()?.client;
-        let level = match access {
-            Access::Glance => return client.check_connection().map_err(failed),
-            Access::Read => "REPEATABLE READ READ ONLY",
-            // Each statement after the project's lock must see what its last holder wrote.
-            Access::Write => "READ COMMITTED",
-        };
-        let sql = format!("BEGIN ISOLATION LEVEL {level}; {MILLISECONDS_NOW}");
-        let time =
-            client.simple_query(&sql).map_err(failed)?.iter().find_map(|reply| match reply {
-                SimpleQueryMessage::Row(row) => {
-                    Timestamp::from_millisecond(row.get(0)?.parse().ok()?).ok()
-                }
-                _ => None,
-            });
-        self.began = Some(time.ok_or_else(|| Error::storage("it did not tell the time"))?);
-        Ok(())
+    fn prepare(&self, sql: &str) -> Result<Statement> {
+        self.store.wait(self.client().prepare_cached(&sql.replace('?', "$"))).map_err(failed)
     }
 
-    fn prepare(&mut self, sql: &str) -> Result<(&mut Client, Statement)> {
-        let Session { client, prepared } = self.session()?;
-        if !prepared.contains_key(sql) {
-            prepared
-                .insert(sql.to_owned(), client.prepare(&sql.replace('?', "$")).map_err(failed)?);
+    fn end(&mut self, how: &str) -> Result<()> {
+        if self.began.is_some() {
+            self.store.wait(self.client().batch_execute(how)).map_err(failed)?;
+            self.began = None;
         }
-        Ok((client, prepared[sql].clone()))
+        Ok(())
     }
 }
 
 impl Connection for Open<'_> {
     fn execute(&mut self, sql: &str, params: &[Param]) -> Result<u64> {
-        let (client, statement) = self.prepare(sql)?;
-        client.execute(&statement, &bind(params)).map_err(failed)
+        self.store.wait(self.client().execute(&self.prepare(sql)?, &bind(params))).map_err(failed)
     }
 
     fn query(&mut self, sql: &str, params: &[Param]) -> Result<Vec<String>> {
-        let (client, statement) = self.prepare(sql)?;
-        let rows = client.query(&statement, &bind(params)).map_err(failed)?;
-        rows.iter().map(|row| row.try_get(0).map_err(failed)).collect()
+        let rows = self.store.wait(self.client().query(&self.prepare(sql)?, &bind(params)));
+        rows.map_err(failed)?.iter().map(|row| row.try_get(0).map_err(failed)).collect()
     }
 
     fn query_locking(&mut self, sql: &str, params: &[Param]) -> Result<Vec<String>> {
@@ -188,24 +197,15 @@ impl Connection for Open<'_> {
     }
 
     fn commit(&mut self) -> Result<()> {
-        if self.began.is_some() {
-            self.session()?.client.batch_execute("COMMIT").map_err(failed)?;
-            self.began = None;
-        }
-        Ok(())
+        self.end("COMMIT")
     }
 }
 
 impl Drop for Open<'_> {
     fn drop(&mut self) {
-        let reusable = self.session.take().and_then(|mut session| {
-            let is_clean = self.began.is_none() || session.client.batch_execute("ROLLBACK").is_ok();
-            (is_clean && !session.client.is_closed()).then_some(session)
-        });
-        let mut pool = self.store.pool.lock();
-        pool.idle.extend(reusable);
-        pool.lent -= 1;
-        self.store.returned.notify_one();
+        if self.end("ROLLBACK").is_err() {
+            drop(self.client.take().map(Client::take));
+        }
     }
 }
 
@@ -219,10 +219,8 @@ fn bind<'p>(params: &'p [Param]) -> Vec<&'p (dyn ToSql + Sync)> {
     params.iter().map(bind_one).collect()
 }
 
-/// The driver keeps the useful part of an error in its source.
-fn failed(error: postgres::Error) -> Error {
-    match std::error::Error::source(&error) {
-        Some(cause) => Error::storage(format!("{error}: {cause}")),
-        None => Error::storage(error),
-    }
+/// The driver keeps the useful part of an error in its sources.
+fn failed(error: impl std::error::Error) -> Error {
+    let causes = std::iter::successors(error.source(), |cause| cause.source());
+    Error::storage(causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}")))
 }

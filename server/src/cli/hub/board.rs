@@ -6,9 +6,25 @@ use trycore_hub::model::epic::Status;
 use trycore_hub::model::log::{LoggedEvent, Origin};
 use trycore_hub::requests::EventQuery;
 use trycore_hub::views::{Board, Card, EventPage};
+use trycore_proto::backlog::WaitKind;
 
 use super::{Admin, cell, list, time};
 use crate::cli::output;
+
+type Cell = fn(&Card) -> Option<String>;
+
+/// A column is left out while no epic has anything for it.
+const COLUMNS: [(&str, Cell); 9] = [
+    ("EPIC", |card| Some(card.spec.code.clone())),
+    ("STATUS", |card| Some(status(card))),
+    ("PHASE", |card| Some(cell(card.phase))),
+    ("GATES", |card| Some(gates(card))),
+    ("HOLDER", |card| Some(holder(card))),
+    ("TITLE", |card| Some(card.spec.title.clone())),
+    ("PROOF", |card| card.proof.map(|proof| proof.to_string())),
+    ("LANDED", |card| card.landed.as_ref().map(|commit| format!("{commit:.10}"))),
+    ("WHY IT WAITS", waits),
+];
 
 pub async fn show(admin: &Admin) -> Result<()> {
     let board: Board = admin.get(&["board"]).send().await?;
@@ -18,19 +34,27 @@ pub async fn show(admin: &Admin) -> Result<()> {
                 "No epics. Add one with `trycore hub epic add CODE --title TITLE`.",
             );
         }
-        let rows = board.epics.iter().map(|card| {
-            let Card { spec, status, phase, .. } = card;
-            [
-                spec.code.clone(),
-                status.to_string(),
-                cell(*phase),
-                gates(card),
-                holder(card),
-                spec.title.clone(),
-            ]
-        });
-        output::table(&["EPIC", "STATUS", "PHASE", "GATES", "HOLDER", "TITLE"], rows);
+        let is_shown = |(_, of): &&(&str, Cell)| board.epics.iter().any(|card| of(card).is_some());
+        let (header, cells): (Vec<_>, Vec<_>) = COLUMNS.iter().filter(is_shown).copied().unzip();
+        output::table(
+            &header,
+            board.epics.iter().map(|card| cells.iter().map(|of| cell(of(card)))),
+        );
     })
+}
+
+fn status(card: &Card) -> String {
+    match card.parked {
+        Some(_) => "parked".to_owned(),
+        None => card.status.to_string(),
+    }
+}
+
+/// Why it is not begun, or has not landed. The status already tells of a wait for a person.
+fn waits(card: &Card) -> Option<String> {
+    let waits = card.waits.iter().filter(|wait| wait.kind != WaitKind::Person);
+    let waits: Vec<_> = waits.collect();
+    (!waits.is_empty()).then(|| text::some_of(&waits))
 }
 
 /// "2/6, next tdd".
@@ -61,7 +85,8 @@ pub fn describe(card: &Card) {
         |state| list(card.gates.iter().filter(|it| *it.1 == Some(state)).map(|it| it.0));
     let wiring = card.wiring.iter().map(|item| format!("{} {}", item.item_id, item.status));
     let fields = [
-        ("status", Some(card.status.to_string())),
+        ("status", Some(status(card))),
+        ("why it waits", waits(card)),
         ("description", spec.description.clone()),
         ("priority", spec.priority.map(|priority| priority.to_string())),
         ("depends on", some(list(&spec.depends_on))),
@@ -70,6 +95,7 @@ pub fn describe(card: &Card) {
         ("extra gates", some(list(&spec.optional_gates))),
         ("release line", spec.release_line.clone()),
         ("docs", spec.docs_ref.clone()),
+        ("source", spec.source.clone()),
         ("phase", card.phase.map(|phase| phase.to_string())),
         ("gates passed", some(with_state(true))),
         ("gates open", some(with_state(false))),
@@ -81,6 +107,11 @@ pub fn describe(card: &Card) {
             "checkpoint",
             card.checkpoint.as_ref().map(|at| format!("{} on {}", at.commit_sha, at.branch)),
         ),
+        ("proof", card.proof.map(|proof| proof.to_string())),
+        ("delivered", card.commit_sha.clone()),
+        ("pull request", card.pull_request.clone()),
+        ("landed", card.landed.clone()),
+        ("reopened", card.reopened.as_ref().map(|reopened| reopened.reason.clone())),
         ("cycles spent", (card.cycles_spent > 0).then(|| card.cycles_spent.to_string())),
         ("escalation", card.escalation.as_ref().map(|escalation| escalation.cause.clone())),
         ("resolution", card.resolution.as_ref().map(|it| format!("{}: {}", it.decision, it.note))),

@@ -18,6 +18,13 @@ pub async fn inbox(admin: &Admin) -> Result<()> {
             let (code, by) =
                 (&card.spec.code, escalation.raised_by.as_deref().unwrap_or("the hub"));
             let cause = escalation.cause.replace('\n', "\n    ");
+            if let Some(parked) = card.parked.as_ref().filter(|it| !it.command.is_empty()) {
+                output::print(format!(
+                    "{code} was parked by {by}: {cause}\n  {}",
+                    text::excerpt(&parked.command)
+                ));
+                continue;
+            }
             output::print(format!("{code} was escalated by {by}: {cause}"));
             output::print(format!(
                 "  trycore hub resolve {code} accepted|replanned|denied --note TEXT"

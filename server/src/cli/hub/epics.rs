@@ -1,10 +1,12 @@
 //! `hub epic …` and `hub import`.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use reqwest::Method;
 use serde::Deserialize;
+use serde_json::json;
 use strum::VariantArray;
 use trycore_base::error::{Error, Result};
 use trycore_base::{files, text};
@@ -12,7 +14,7 @@ use trycore_hub::model::epic::{Bundle, Draft, Layer, Status, StoryDraft};
 use trycore_hub::views::{Card, Delta};
 use trycore_proto::slice::Gate;
 
-use super::{Admin, board, list};
+use super::{Admin, Target, board, list};
 use crate::cli::output;
 
 #[derive(Debug, clap::Subcommand)]
@@ -32,20 +34,48 @@ pub enum Command {
         /// Its code, from `hub board`
         code: String,
     },
-    /// Take a slice from its holder; the next claim goes on from its checkpoint
+    /// Take a slice from its holder, or let a parked one go on; the next claim resumes it
     Release {
         /// Its code, from `hub board`
         code: String,
+        /// What the agent that claims it next should know
+        #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+        note: String,
+    },
+    /// Make an archived or parked epic ready again; it keeps its branch
+    Reopen {
+        /// Its code, from `hub board`
+        code: String,
+        /// What is wrong, for the agent that claims it next
+        #[arg(long, allow_hyphen_values = true)]
+        note: String,
     },
 }
 
 #[derive(Debug, clap::Args)]
 pub struct Fields {
     /// A short name, such as EP-001
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
     code: String,
     /// One line; it also names the branch
     #[arg(long)]
     title: Option<String>,
+    #[command(flatten)]
+    details: Details,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Add {
+    /// One line; it also names the branch
+    title: String,
+    #[command(flatten)]
+    details: Details,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Debug, clap::Args)]
+struct Details {
     /// What to build, for the agent that claims it
     #[arg(long)]
     description: Option<String>,
@@ -89,13 +119,17 @@ fn layer_parser() -> impl TypedValueParser<Value = Layer> {
 }
 
 impl From<Fields> for Draft {
-    fn from(fields: Fields) -> Draft {
+    fn from(Fields { code, title, details }: Fields) -> Draft {
+        Draft { code, title, ..details.into() }
+    }
+}
+
+impl From<Details> for Draft {
+    fn from(fields: Details) -> Draft {
         let given = |items: Option<Vec<String>>| -> Option<Vec<String>> {
             items.map(|items| items.into_iter().filter(|item| !item.is_empty()).collect())
         };
         Draft {
-            code: fields.code,
-            title: fields.title,
             description: fields.description,
             layer: fields.layer,
             priority: fields.priority,
@@ -106,7 +140,17 @@ impl From<Fields> for Draft {
             gates: fields.gates.map(|gates| gates.into_iter().flatten().collect()),
             release_line: fields.release_line,
             docs_ref: fields.docs_ref,
+            ..Draft::default()
         }
+    }
+}
+
+impl Add {
+    pub async fn run(self) -> Result<ExitCode> {
+        let admin = Admin::reach(self.target).await?;
+        let draft = Draft { title: Some(self.title), ..self.details.into() };
+        let card: Card = admin.post(&["epics"]).body(&draft).send().await?;
+        admin.report(&card, |card| output::print(&card.spec.code)).map(|()| ExitCode::SUCCESS)
     }
 }
 
@@ -122,7 +166,13 @@ impl Command {
                 }
                 (admin.request(Method::PATCH, &["epics", &draft.code]).body(&draft), "Changed")
             }
-            Command::Release { code } => (admin.post(&["epics", &code, "release"]), "Released"),
+            Command::Release { code, note } => (
+                admin.post(&["epics", &code, "release"]).body(&json!({ "note": note })),
+                "Released",
+            ),
+            Command::Reopen { code, note } => {
+                (admin.post(&["epics", &code, "reopen"]).body(&json!({ "note": note })), "Reopened")
+            }
             Command::Show { code } => {
                 return admin.report(&admin.get(&["epics", &code]).send().await?, board::describe);
             }

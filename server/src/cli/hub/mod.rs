@@ -17,6 +17,7 @@ use std::process::ExitCode;
 use trycore_base::error::Result;
 
 use self::admin::{Admin, Target};
+pub use self::epics::Add;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -36,9 +37,9 @@ enum Command {
 
 #[derive(Debug, clap::Subcommand)]
 enum AdminCommand {
-    /// Show every epic with its phase, gates and holder
+    /// Show every epic with its phase, gates, holder, proof and landing
     Board,
-    /// Add, change, remove or release an epic
+    /// Add, change, remove, release or reopen an epic
     #[command(subcommand)]
     Epic(epics::Command),
     /// Add and change many epics from a JSON bundle

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use trycore_proto::backlog::Wish;
 
 use super::{Agent, Chore, HubLock};
 use crate::context::{Lock, Thoroughness};
@@ -27,12 +28,21 @@ pub enum ClaimError {
 impl Agent {
     /// Asks for work. What went wrong on the way without stopping the claim is added to `notes`.
     pub async fn claim(&self, notes: &mut Vec<String>) -> Result<Claimed, ClaimError> {
+        self.claim_for(&Wish::default(), notes).await
+    }
+
+    /// As [`Agent::claim`]. Only a hub that announces `backlog` heeds a wish.
+    pub async fn claim_for(
+        &self,
+        wish: &Wish,
+        notes: &mut Vec<String>,
+    ) -> Result<Claimed, ClaimError> {
         let hub_lock = self.lock_hub().await;
         self.drain_in(&hub_lock, Urgency::Act).await.map_err(ClaimError::Queued)?;
         let link = self.note_contact(self.link().await).map_err(|s| ClaimError::Fault(s.into()))?;
         self.sync_noting(&hub_lock, Thoroughness::Follow, notes).await;
 
-        let mut offer = self.ask_for_work(&link).await;
+        let mut offer = self.ask_for_work(&link, wish).await;
         if let Err(ClaimError::Conflict(
             Conflict::Drift | Conflict::Contention | Conflict::StaleGraph,
             _,
@@ -40,7 +50,7 @@ impl Agent {
         {
             let _ = self.refresh_in(&hub_lock).await;
             self.sync_noting(&hub_lock, Thoroughness::Full, notes).await;
-            offer = self.ask_for_work(&link).await;
+            offer = self.ask_for_work(&link, wish).await;
         }
         let offered = match offer? {
             Offer::Slice(slice, lease) => self.take_up(slice, lease),
@@ -57,10 +67,10 @@ impl Agent {
         Ok(Claimed::Slice(refreshed.map_or(offered, Box::new)))
     }
 
-    async fn ask_for_work(&self, link: &Link) -> Result<Offer, ClaimError> {
+    async fn ask_for_work(&self, link: &Link, wish: &Wish) -> Result<Offer, ClaimError> {
         let hashes = Lock::load(self.layout()).hashes_on_disk(self.layout());
         let graph_version = self.view.record().projection.context.graph_version;
-        link.claim(hashes, graph_version).await.map_err(|fault| {
+        link.claim(hashes, graph_version, wish).await.map_err(|fault| {
             let Fault::Refused(refusal) = &fault else { return ClaimError::Fault(fault) };
             if refusal.is_stale_graph() {
                 self.note_stale_graph(refusal);

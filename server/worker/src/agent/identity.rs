@@ -1,11 +1,13 @@
 //! Who this agent is at which hub: credentials and registration.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use trycore_base::error::{Error, Result};
 use trycore_base::files::{self, Kind};
 use trycore_base::{layout, loose};
+use trycore_proto::backlog::Capability;
 
 use super::Agent;
 use super::record::Registration;
@@ -190,6 +192,7 @@ impl Agent {
         let learnt = LEARNT.iter().filter(|key| !reply[**key].is_null());
         files::merge(&path, learnt.map(|key| (*key, reply[*key].clone())).collect(), Kind::Secret)?;
         self.remember(|record| {
+            Arc::make_mut(&mut record.projection).capabilities = Capability::announced_in(reply);
             record.registration = Some(Registration {
                 hub: credentials.url.clone(),
                 token_fingerprint: credentials.token.fingerprint(),

@@ -1,6 +1,7 @@
 //! One worktree as an agent of the hub: its identity, queue, lease and projection.
 
 mod adoption;
+mod backlog;
 mod chores;
 mod claim;
 mod dispatch;
@@ -182,7 +183,10 @@ impl Agent {
     }
 
     /// Stores acts, all or none, and shows them in the projection. They are sent soon after.
-    pub async fn enqueue(&self, rows: Vec<Row>) -> Result<()> {
+    /// An event that the hub has not announced is left out.
+    pub async fn enqueue(&self, mut rows: Vec<Row>) -> Result<()> {
+        let needs = |row: &Row| row.event()?.needs();
+        rows.retain(|row| needs(row).is_none_or(|capability| self.understands(capability)));
         let _writing = self.writing.lock().await;
         self.outbox.enqueue(rows.clone(), self.now()).await?;
         self.remember(|record| anticipate(record, &rows));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use trycore_base::loose;
+use trycore_proto::backlog::Wish;
 
 use super::{Fault, Link, Refusal, dialect};
 use crate::projection::{Lease, Slice};
@@ -32,8 +33,10 @@ impl Link {
         &self,
         context_hashes: BTreeMap<String, String>,
         graph_version: Option<i64>,
+        wish: &Wish,
     ) -> Result<Offer, Fault> {
-        let mut body = json!({ "context_hashes": context_hashes });
+        let mut body = if *wish == Wish::default() { json!({}) } else { json!(wish) };
+        body["context_hashes"] = json!(context_hashes);
         if let Some(version) = graph_version {
             body["graph_version"] = version.into();
         }

@@ -1,9 +1,11 @@
 //! Reads a hub's account of an agent's work, in any of the forms that hubs have used.
 
 use indexmap::IndexMap;
+use serde::Deserialize;
 use serde_json::Value;
 use strum::VariantArray;
 use trycore_base::loose::{first, first_text, items, text};
+use trycore_proto::backlog::Capability;
 use trycore_proto::slice::Gate;
 
 use crate::projection::{Checkpoint, Context, Lease, Nudge, Project, Projection, Slice, Wiring};
@@ -22,6 +24,7 @@ pub fn projection(reply: &Value) -> Option<Projection> {
             graph_version: first(reply, &["/context/graph_version", "/graph_version"]).as_i64(),
         },
         lease: lease(reply),
+        capabilities: Capability::announced_in(reply),
     })
 }
 
@@ -79,6 +82,10 @@ pub fn slice(slice: &Value) -> Option<Slice> {
                 None => decision,
             }
         }),
+        parents: Deserialize::deserialize(&slice["parents"]).unwrap_or_default(),
+        asked_gates: Deserialize::deserialize(&slice["asked_gates"]).unwrap_or_default(),
+        reopened: Deserialize::deserialize(&slice["reopened"]).ok(),
+        pull_request: text(&slice["pull_request"]),
     })
 }
 

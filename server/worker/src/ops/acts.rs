@@ -8,6 +8,7 @@ use trycore_proto::slice::{Gate, Phase};
 use super::op::{Fact, Outcome};
 use super::{Code, Done, Invocation, git};
 use crate::harness;
+use crate::outbox::Row;
 use crate::settings::Mode;
 
 impl Invocation {
@@ -100,12 +101,18 @@ impl Invocation {
         self.send(event, &slice).await.map(|()| done)
     }
 
-    pub(super) async fn submit(&mut self) -> Done {
+    pub(super) async fn submit(&mut self, pull_request: String) -> Done {
         self.prepare_for_hub().await?;
         if self.mode() == Mode::Dual {
             return Ok("In dual mode a submit is not sent: build-state.json decides.".to_owned());
         }
         let slice = self.slice()?;
+        if !pull_request.trim().is_empty() {
+            let linked = Event::PullRequestLinked { url: pull_request.trim().to_owned() };
+            let row =
+                Row::new(&linked, Some(&slice.slice_id), self.agent.owner(), self.agent.now());
+            self.agent.enqueue(vec![row]).await?;
+        }
         self.send(Event::SliceSubmitted {}, &slice).await?;
         Ok(format!("{} is submitted. Close it with `trycore ops archive`.", slice.epic_code))
     }

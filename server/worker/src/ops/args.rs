@@ -31,7 +31,8 @@ pub enum Command {
     Mode,
     /// Take the next slice from the hub
     Claim {
-        #[arg(long, hide = true)]
+        /// Take this epic, or say what keeps it
+        #[arg(long, value_name = "CODE")]
         epic: Option<String>,
     },
     /// Say what to do next
@@ -105,6 +106,18 @@ pub enum Command {
         /// The file that holds its text; - for stdin
         #[arg(long)]
         content_file: String,
+    },
+    /// File work that was found on the way, for a person to accept
+    ProposeEpic {
+        /// One line
+        #[arg(long, allow_hyphen_values = true)]
+        title: String,
+        /// What to build, and why
+        #[arg(long, allow_hyphen_values = true)]
+        description: Option<String>,
+        /// An epic that must come first (repeatable)
+        #[arg(long, value_name = "CODE")]
+        depends_on: Vec<String>,
     },
     /// Bring the governed files to the hub's version
     Sync {
@@ -250,7 +263,8 @@ pub struct Text {
 /// Skills pass these, and hubs have no field for them.
 #[derive(Debug, Args)]
 pub struct Delivery {
-    #[arg(long, hide = true)]
+    /// The slice's pull request, which `submit` records
+    #[arg(long, value_name = "URL")]
     pub pr_url: Option<String>,
     #[arg(long, hide = true)]
     openspec_change: Option<String>,

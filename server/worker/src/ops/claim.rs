@@ -2,6 +2,7 @@
 
 use trycore_base::files;
 use trycore_base::text::labelled;
+use trycore_proto::backlog::{Capability, Wish};
 
 use super::{Code, Done, Invocation, Stop, next_step};
 use crate::agent::{ClaimError, Claimed};
@@ -12,10 +13,10 @@ use crate::projection::Slice;
 use crate::settings::Mode;
 
 impl Invocation {
-    pub(super) async fn claim(&mut self, names_an_epic: bool) -> Done {
-        if names_an_epic {
+    pub(super) async fn claim(&mut self, epic: Option<String>) -> Done {
+        if epic.is_some() && !self.agent.understands(Capability::Backlog) {
             return Err(Code::Usage.because(
-                "the hub chooses the slice, so `claim` takes no --epic. To carry a slice over from \
+                "this hub chooses the slice, so `claim` takes no --epic. To carry a slice over from \
                  the state file, finish it in dual mode, cut over, and claim what comes.",
             ));
         }
@@ -26,7 +27,9 @@ impl Invocation {
             ));
         }
         self.prepare_for_hub().await?;
-        match self.agent.claim(&mut self.notes).await.map_err(explain)? {
+        let wish =
+            Wish { preferred_epic_strict: epic.is_some(), preferred_epic: epic, ..Wish::default() };
+        match self.agent.claim_for(&wish, &mut self.notes).await.map_err(explain)? {
             Claimed::Slice(slice) => Ok(self.describe(&slice)),
             Claimed::Other(work) => {
                 Ok(self.report(&work, format!("The hub offers work that is not a slice:\n{}", files::pretty(&work))))
@@ -52,6 +55,8 @@ impl Invocation {
             ("historias", list(&slice.hus)),
             ("scope", list(&slice.files_scope)),
             ("resolution", slice.resolution.clone()),
+            ("reopened", slice.reopened.as_ref().map(|reopened| reopened.reason.clone())),
+            ("pull request", slice.pull_request.clone()),
             ("lease", lease.expires_at.as_ref().map(|until| format!("until {until}"))),
         ]);
         if let Some(checkpoint) = &slice.checkpoint {

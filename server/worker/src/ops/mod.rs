@@ -175,7 +175,7 @@ impl Invocation {
             Op::Mode {} => {
                 Ok(self.report(&serde_json::json!({ "mode": self.mode() }), self.mode()))
             }
-            Op::Claim { epic } => self.claim(epic.is_some()).await,
+            Op::Claim { epic } => self.claim(epic).await,
             Op::NextStep {} => self.next_step(),
             Op::Status { no_refresh } => self.status(!no_refresh).await,
             Op::Sync {} => Ok(self.sync().await),
@@ -192,7 +192,7 @@ impl Invocation {
             }
             Op::Progress { note } => self.progress(required(note)?).await,
             Op::Checkpoint { note } => self.checkpoint(fit(note, MAX_SUMMARY_CHARS)).await,
-            Op::Submit { .. } => self.submit().await,
+            Op::Submit { pr_url } => self.submit(prose(pr_url)).await,
             Op::Archive { epic } => self.archive(epic).await,
             Op::Escalate { reason, gate } => {
                 self.escalate(&required(reason)?, gate.as_deref()).await
@@ -200,6 +200,9 @@ impl Invocation {
             Op::Fact { name, value } => self.fact(name, &value).await,
             Op::ProposeAsset { type_key, path, content } => {
                 self.propose_asset(&type_key, &path, &content).await
+            }
+            Op::ProposeEpic { title, description, depends_on } => {
+                self.propose_epic(&title, prose(description), &depends_on).await
             }
             Op::ReleaseVerdict { line, gate, verdict, evidence } => {
                 self.release_verdict(line, gate, verdict, prose(evidence)).await

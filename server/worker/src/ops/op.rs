@@ -22,7 +22,7 @@ pub enum Op {
     Mode {},
     /// Claim the next slice of work. The answer names the branch to create.
     Claim {
-        #[schemars(skip)]
+        /// Take this epic, or learn what keeps it.
         epic: Option<String>,
     },
     /// Say exactly what to do next for the active slice.
@@ -87,6 +87,14 @@ pub enum Op {
     },
     /// Propose a context file to the hub, for a person to accept.
     ProposeAsset { type_key: String, path: String, content: String },
+    /// File work that you found on the way and that is not this slice's, for a person to accept.
+    ProposeEpic {
+        title: String,
+        description: Option<String>,
+        /// The codes of the epics that must come first.
+        #[serde(default)]
+        depends_on: Vec<String>,
+    },
     /// Give the verdict of a gate of a release line.
     ReleaseVerdict {
         line: String,

@@ -38,6 +38,9 @@ impl Command {
             Command::ProposeAsset { type_key, path, content_file } => {
                 Op::ProposeAsset { type_key, path, content: files.content(&content_file)?.into() }
             }
+            Command::ProposeEpic { title, description, depends_on } => {
+                Op::ProposeEpic { title, description, depends_on }
+            }
             Command::Sync { .. } => Op::Sync {},
             Command::Register { runtime_token: Some(_), .. } => {
                 let cause = "a token on the command line is seen by other programs";

@@ -11,6 +11,7 @@ use crate::link::{Link, encode};
 use crate::settings::Mode;
 
 const MAX_ASSET_CHARS: usize = 200_000;
+const MAX_TITLE_CHARS: usize = 300;
 const NOT_SENT: &str = "it was not recorded";
 
 impl Invocation {
@@ -25,13 +26,36 @@ impl Invocation {
             return Err(Code::Failed.because("the daemon restarted, so the outcome is unknown. Ask a person whether the hub has the proposal."));
         }
         let link = self.link().await?;
-        let project = link
-            .project_path()
-            .ok_or_else(|| Code::Refused.because("the hub has not told us the project's id"))?;
+        let project = project_path(&link)?;
         let body = json!({ "path": path, "type_key": type_key, "content": content });
         post(&link, &format!("{project}/context/agent-proposals"), body)
             .await
             .map(|reply| files::pretty(&reply))
+    }
+
+    /// The request's id makes it one proposal, however often it is sent.
+    pub(super) async fn propose_epic(
+        &self,
+        title: &str,
+        objective: String,
+        depends_on: &[String],
+    ) -> Done {
+        self.prepare_for_hub().await?;
+        let link = self.link().await?;
+        let body = json!({
+            "client_event_id": self.request.id,
+            "title": text::line(title, MAX_TITLE_CHARS),
+            "objective": objective,
+            "layer": "BUSINESS",
+            "files_scope": [],
+            "depends_on": depends_on,
+            "stories": [],
+        });
+        let path = format!("{}/agent/epic-proposals", project_path(&link)?);
+        let reply = post(&link, &path, body).await?;
+        let id = loose::text(&reply["id"]).unwrap_or_default();
+        Ok(self
+            .report(&reply, format!("Proposal {id} waits for a person. Go on with your own work.")))
     }
 
     /// Never fails: a session goes on with the context that it has.
@@ -114,6 +138,11 @@ pub(super) fn close_hint(line: &str) -> String {
         "An agent does not close {line}. Once its six gates pass, a person closes it at the hub \
          (some hubs do so by themselves)."
     )
+}
+
+fn project_path(link: &Link) -> Result<String, Stop> {
+    link.project_path()
+        .ok_or_else(|| Code::Refused.because("the hub has not told us the project's id"))
 }
 
 async fn post(link: &Link, path: &str, body: Value) -> Result<Value, Stop> {

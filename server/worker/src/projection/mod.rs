@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::VariantArray;
 use trycore_base::text;
+use trycore_proto::backlog::{Capability, Parent, Reopened};
 use trycore_proto::event::{Event, Verdict, WiringStatus};
 use trycore_proto::slice::{Gate, Phase};
 
@@ -19,6 +20,8 @@ pub struct Projection {
     pub nudges: Vec<Nudge>,
     pub context: Context,
     pub lease: Lease,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub capabilities: Vec<Capability>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,6 +56,16 @@ pub struct Slice {
     pub resume_hint: Option<String>,
     /// The person's answer to the last escalation.
     pub resolution: Option<String>,
+    /// The epics that it depends on. Only a hub that announces `delivery` tells this and the rest.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parents: Vec<Parent>,
+    /// The optional gates that the epic asked for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub asked_gates: Vec<Gate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reopened: Option<Reopened>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,7 +114,7 @@ impl Projection {
         let ours = |slice: &&mut Slice| Some(slice.slice_id.as_str()) == slice_id;
         let Some(slice) = self.active_slice.as_mut().filter(ours) else { return };
         match event {
-            Event::SliceArchived {} => {
+            Event::SliceArchived {} | Event::SliceParked { .. } | Event::SliceGivenBack { .. } => {
                 self.active_slice = None;
                 self.lease = Lease::default();
             }
@@ -195,6 +208,10 @@ impl Slice {
             Event::CheckpointRecorded { branch, commit_sha, .. } => {
                 self.checkpoint =
                     Some(Checkpoint { branch: branch.clone(), commit_sha: commit_sha.clone() });
+                return;
+            }
+            Event::PullRequestLinked { url } => {
+                self.pull_request = Some(url.clone());
                 return;
             }
             Event::WiringChecklistSeeded { items } => {
