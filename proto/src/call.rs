@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::endpoint::Endpoint;
 use crate::exchange::{Failure, Request, exchange};
-use crate::local::{Caller, FORWARDED_VARIABLES, HookEvent, MAX_INPUT_BYTES, OpsRequest, Reply};
+use crate::local::{
+    Caller, FORWARDED_VARIABLES, HookEvent, MAX_INPUT_BYTES, OpsRequest, Reply, STILL_RUNNING,
+};
 use crate::platform;
 use crate::repo::Worktree;
 
@@ -95,7 +97,7 @@ impl Call {
         Ok(Call { route, target, body })
     }
 
-    /// Makes one attempt on the daemon.
+    /// Makes one attempt on the daemon, and stays for as long as that says that it is at work.
     pub fn send(&self) -> Result<Reply, Failure> {
         let (common_dir, caller) = self.target.as_ref().ok_or(Failure::Absent)?;
         let path = match self.route {
@@ -105,9 +107,14 @@ impl Call {
         };
         let patience = self.route.patience();
         let request = Request { method: "POST", path, caller, body: &self.body, patience };
-        match exchange(&Endpoint::of(common_dir), &request)?.as_slice() {
-            [] => Ok(Reply::default()),
-            body => serde_json::from_slice(body).map_err(|_| Failure::Broken),
+        loop {
+            let reply: Reply = match exchange(&Endpoint::of(common_dir), &request)?.as_slice() {
+                [] => Reply::default(),
+                body => serde_json::from_slice(body).map_err(|_| Failure::Broken)?,
+            };
+            if reply.code != STILL_RUNNING {
+                return Ok(reply);
+            }
         }
     }
 
@@ -167,7 +174,16 @@ pub fn ops_request(args: &[String]) -> OpsRequest {
     for name in named.chain(piped.then_some("-")) {
         files.entry(name.to_owned()).or_insert_with(|| read_named(name).map_err(|e| e.to_string()));
     }
-    OpsRequest { id: uuid::Uuid::new_v4().to_string(), args: args.to_vec(), files }
+    let may_run_checks = args.iter().any(|arg| matches!(&**arg, "verify" | "done" | "gate"));
+    let env = may_run_checks.then(variables);
+    OpsRequest { id: uuid::Uuid::new_v4().to_string(), args: args.to_vec(), files, env }
+}
+
+/// This process's variables, of those that are Unicode.
+pub fn variables() -> BTreeMap<String, String> {
+    env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
 }
 
 fn read_named(name: &str) -> io::Result<String> {

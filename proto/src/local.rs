@@ -16,6 +16,8 @@ pub const VERSION_HEADER: &str = "trycore-version";
 pub const STATUS_OUTDATED: u16 = 426;
 /// The status with which a daemon that is exiting turns a caller away, having done nothing.
 pub const STATUS_LEAVING: u16 = 410;
+/// The code of a reply that only says that the op goes on. Sending the request again waits for it.
+pub const STILL_RUNNING: u8 = 75;
 /// The largest hook payload, and the largest file that an op takes.
 pub const MAX_INPUT_BYTES: usize = 16 << 20;
 
@@ -75,7 +77,7 @@ pub struct Caller {
     pub resent: bool,
 }
 
-/// The only variables that the daemon learns from a caller.
+/// The only variables that the daemon learns from a caller, unless that asks it to run something.
 pub const FORWARDED_VARIABLES: &[&str] = &[
     "CLAUDE_PID",
     "CLAUDE_CODE_SESSION_ID",
@@ -107,6 +109,9 @@ pub struct OpsRequest {
     /// The files that the arguments name, by that name (`-` is stdin), or why one was unreadable.
     /// The caller reads them, since the daemon sees neither its pipes nor its sandbox.
     pub files: BTreeMap<String, Result<String, String>>,
+    /// All the caller's variables, for an op that may run the project's checks. Never stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub env: Option<BTreeMap<String, String>>,
 }
 
 /// What the caller prints, and its exit code.

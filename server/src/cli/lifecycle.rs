@@ -155,6 +155,7 @@ fn describe(status: &Status) -> String {
             "open gates",
             slice.map(|slice| slice.open_gates().join(", ")).filter(|gates| !gates.is_empty()),
         ),
+        ("proof", status.proof.map(|proof| proof.to_string())),
         ("lease", lease),
         (
             "outbox",

@@ -17,8 +17,8 @@ use trycore_worker::ops::{self, Op};
 
 use super::relay;
 
-const INSTRUCTIONS: &str = "These tools are the `trycore ops` commands. Claim a slice, then call \
-    next_step whenever you are unsure what to do, until the slice is submitted and archived.";
+const INSTRUCTIONS: &str = "These tools are the `trycore ops` commands. Claim a slice, build it \
+    with tests, commit, and call done. Call next_step whenever you are unsure what to do.";
 
 /// The exit codes of `ops` that are answers, not failures: queued while offline, and no work.
 const ANSWERS: [u8; 3] = [0, 5, 7];

@@ -12,6 +12,7 @@ pub mod link;
 pub mod ops;
 pub mod outbox;
 pub mod projection;
+mod proof;
 pub mod settings;
 pub mod setup;
 pub mod status;

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use trycore_base::error::Result;
+use trycore_proto::backlog::Proof;
 use trycore_proto::local::{self, Caller};
 
 use crate::agent::{Agent, Situation};
 use crate::projection::{Project, Slice};
+use crate::proof;
 use crate::settings::Mode;
 use crate::worktrees::Worktrees;
 
@@ -24,6 +26,7 @@ pub struct Status {
     pub attended: bool,
     pub project: Project,
     pub slice: Option<Slice>,
+    pub proof: Option<Proof>,
     pub lease: Lease,
     pub outbox: Queue,
     pub stale: bool,
@@ -64,6 +67,7 @@ impl Status {
             attended: agent.is_attended(),
             project: situation.work.project.clone(),
             slice: situation.slice().cloned(),
+            proof: situation.slice().and_then(|slice| proof::of(agent.layout(), slice)),
             lease: Lease {
                 expires_at: situation.work.lease.expires_at.clone(),
                 lost: situation.lost.is_some(),

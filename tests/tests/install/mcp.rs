@@ -64,10 +64,31 @@ fn every_tool_reaches_its_op_and_none_is_a_persons_verb() {
     assert_eq!(hub.payloads("slice_escalated").len(), 1);
 
     for tool in server.ask("tools/list", json!({}))["result"]["tools"].as_array().unwrap() {
-        let mut known = calls.iter().map(|(name, _)| *name).chain(["propose_epic"]);
+        let mut known =
+            calls.iter().map(|(name, _)| *name).chain(["propose_epic", "verify", "done"]);
         assert!(known.any(|name| tool["name"] == name), "unexpected tool {tool}");
         assert_eq!(tool["inputSchema"]["type"], "object");
     }
+}
+
+#[test]
+fn a_slice_is_verified_and_finished_through_it_at_a_hub_that_is_not_ours() {
+    let (repo, hub) = (Sandbox::new(), FakeHub::start(Dialect::Live));
+    hub.add_epic("EP-001");
+    hub.enrol(&repo);
+    repo.write(".trycore/config.toml", "[commands]\ntest = 'git grep Shop'\n");
+    repo.commit_all("Declare the test");
+    repo.git("switch -q -c feature/ep-001");
+    let mut server = connect(&repo);
+    call(&mut server, "claim", json!({})).unwrap();
+    repo.write("README.md", "");
+    assert!(call(&mut server, "verify", json!({})).unwrap_err().contains("exit code 6"));
+    repo.write("README.md", "# Shop, by card\n");
+    repo.commit_all("Mention cards");
+    call(&mut server, "done", json!({"summary": "Mentions cards"})).unwrap();
+    repo.drain();
+    assert_eq!(hub.with_slice("EP-001", |slice| slice.phase.clone()), "archived");
+    assert_eq!(repo.rejected(), Vec::<Value>::new());
 }
 
 #[test]

@@ -7,8 +7,10 @@ use crate::projection::{Slice, Wiring};
 use crate::settings::Mode;
 
 const WIRING_SHOWN: usize = 8;
+const SHORT_WAY: &str = "To finish a slice, commit it with its tests and run `trycore ops done \
+    --summary TEXT`. That runs the checks, and notices a test that was weakened.";
 
-pub fn lines(situation: &Situation, warnings: &[String]) -> Vec<String> {
+pub fn lines(situation: &Situation, warnings: &[String], has_checks: bool) -> Vec<String> {
     let mode = situation.settings.mode;
     let mut lines = vec![format!("trycore, in {mode} mode.")];
     let facts = [
@@ -27,6 +29,9 @@ pub fn lines(situation: &Situation, warnings: &[String]) -> Vec<String> {
             "build-state.json has no active slice. The building-a-slice skill opens one."
                 .to_owned(),
         ),
+    }
+    if mode == Mode::Runtime && has_checks {
+        lines.push(SHORT_WAY.to_owned());
     }
     lines
 }

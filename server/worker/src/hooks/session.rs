@@ -99,7 +99,8 @@ impl<'a> Hook<'a> {
         }
         let situation = self.situation();
         warnings.extend(situation.warnings());
-        Say { agent: briefing::lines(&situation, &warnings), person: warnings }
+        let has_checks = crate::proof::has_checks(self.agent.layout());
+        Say { agent: briefing::lines(&situation, &warnings, has_checks), person: warnings }
     }
 
     async fn tidy_state_file(&self) {

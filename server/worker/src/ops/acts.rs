@@ -6,9 +6,10 @@ use trycore_proto::event::{Event, Verdict, WiringItem, WiringStatus};
 use trycore_proto::slice::{Gate, Phase};
 
 use super::op::{Fact, Outcome};
-use super::{Code, Done, Invocation, git};
+use super::{Code, Done, Invocation, Work, git, verify};
 use crate::harness;
 use crate::outbox::Row;
+use crate::proof::Dossier;
 use crate::settings::Mode;
 
 impl Invocation {
@@ -28,10 +29,19 @@ impl Invocation {
                 return Ok(format!("Gate {gate} does not apply. The hub is not told."));
             }
         };
+        let mut receipt = None;
+        if verdict == Verdict::Pass && matches!(gate, Gate::Tdd | Gate::Dod) {
+            if self.mode() == Mode::Runtime {
+                self.slice()?;
+            }
+            receipt = self.required_receipt().await?;
+        }
+        let measured = receipt.as_ref().map(|receipt| format!("{receipt}\n")).unwrap_or_default();
+        let evidence =
+            receipt.map(|receipt| verify::evidence(&receipt, &evidence)).unwrap_or(evidence);
         // Hubs want a cause for reopening a gate that had passed.
         let at_hub = self.situation().hub.active_slice.clone();
-        let had_passed =
-            at_hub.is_some_and(|slice| slice.gates.get::<str>(gate.into()) == Some(&Some(true)));
+        let had_passed = at_hub.is_some_and(|slice| slice.has_passed(gate));
         let cause = (had_passed && verdict == Verdict::Fail && !evidence.is_empty())
             .then(|| evidence.clone());
         let event = Event::GateVerdict { gate, verdict, evidence, cause, details_ref: None };
@@ -39,7 +49,7 @@ impl Invocation {
             Mode::Runtime => self.send(event, &self.slice()?).await?,
             _ => self.mirror(vec![event], None).await,
         }
-        Ok(format!("Gate {gate}: {result}."))
+        Ok(format!("{measured}Gate {gate}: {result}."))
     }
 
     pub(super) async fn phase(&mut self, to: Phase) -> Done {
@@ -62,7 +72,13 @@ impl Invocation {
             return Err(Code::Refused.because("the checklist needs items, each with an item_id"));
         }
         let done = format!("The checklist has {}, all failing.", text::count(items.len(), "item"));
-        self.record_work(Event::WiringChecklistSeeded { items }).await.map(|()| done)
+        self.record_work(Event::WiringChecklistSeeded { items }).await?;
+        if let Ok(slice) = self.slice() {
+            let mut known = Dossier::load(self.agent.layout(), &slice);
+            known.has_checklist = true;
+            known.save(self.agent.layout()).unwrap_or_else(|error| tracing::warn!("{error}"));
+        }
+        Ok(done)
     }
 
     pub(super) async fn update_wiring(
@@ -134,13 +150,14 @@ impl Invocation {
             );
         }
         let slice = self.slice()?;
-        let open = slice.open_gates().join(", ");
-        if !open.is_empty() {
-            self.notes.push(format!("these gates stay open on the board: {open}"));
-        }
-        let mut events = steps(slice.phase(), Phase::Pr);
-        events.push(Event::SliceArchived {});
-        self.queue(events, Some(&slice)).await?;
+        let head = git::head(&self.agent.layout().worktree).await.ok();
+        let work = head.map(|(branch, commit)| Work {
+            branch,
+            commit,
+            summary: String::new(),
+            own_branch: false,
+        });
+        self.close(&slice, work.as_ref()).await?;
         Ok(format!("{} is archived. `trycore ops claim` takes the next slice.", slice.epic_code))
     }
 

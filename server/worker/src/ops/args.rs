@@ -14,13 +14,13 @@ use super::op::Outcome;
 #[command(name = "trycore ops", no_binary_name = true, bin_name = "trycore ops", term_width = 100)]
 #[command(
     after_help = "Exit codes: 0 done, 1 not stored or outcome unknown, 2 usage, 3 not in this mode, \
-    4 no active slice, 5 offline (an act is stored: do not repeat it), 6 refused, 7 no work, \
+    4 no active slice, 5 offline (an act is stored: do not repeat it), 6 refused or a check failed, 7 no work, \
     9 this worktree has no token. `-` as a file is stdin."
 )]
 pub struct Line {
     #[command(subcommand)]
     pub command: Command,
-    /// Print the result of mode, claim, next-step or status as JSON
+    /// Print the result of mode, claim, verify, done, next-step or status as JSON
     #[arg(long, global = true)]
     pub json: bool,
 }
@@ -35,6 +35,17 @@ pub enum Command {
         #[arg(long, value_name = "CODE")]
         epic: Option<String>,
     },
+    /// Finish the slice: verify its commit, close it, and try to land it
+    Done {
+        /// What changed, and why
+        #[arg(long, allow_hyphen_values = true, required_unless_present = "summary_file")]
+        summary: Option<String>,
+        /// Read the summary from this file; - for stdin
+        #[arg(long, conflicts_with = "summary")]
+        summary_file: Option<String>,
+    },
+    /// Run the project's checks on a clean copy of the work
+    Verify,
     /// Say what to do next
     NextStep,
     /// Show the slice, its gates, the lease and the queue

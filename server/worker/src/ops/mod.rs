@@ -3,6 +3,7 @@
 mod acts;
 mod args;
 mod claim;
+mod done;
 mod git;
 mod next_step;
 mod op;
@@ -11,6 +12,8 @@ mod recording;
 mod register;
 mod requests;
 mod status;
+mod verify;
+mod waiting;
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -20,19 +23,23 @@ use clap::error::ErrorKind;
 use serde::{Deserialize, Serialize};
 use trycore_base::error::Error;
 use trycore_base::platform::Process;
+use trycore_base::process::Environment;
 use trycore_base::text;
+use trycore_proto::call;
 use trycore_proto::event::{MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, WiringItem};
 use trycore_proto::local::{Caller, OpsRequest, Reply};
 use trycore_proto::slice::Phase;
 
 pub use self::args::{Line, is_served};
+pub use self::done::Work;
 pub use self::op::Op;
 use self::reading::Files;
+pub(crate) use self::waiting::Underway;
 use crate::agent::{Agent, Situation};
 use crate::settings::{Mode, Settings};
 use crate::worktrees::Worktrees;
 
-/// How long an op may take. The shim waits a little longer.
+/// How long the caller waits for an answer. The shim waits a little longer.
 const PATIENCE: Duration = Duration::from_secs(40);
 /// How long an op waits for a refresh that it can do without.
 const REFRESH_PATIENCE: Duration = Duration::from_secs(2);
@@ -54,8 +61,8 @@ enum Code {
 #[derive(Debug)]
 struct Stop {
     code: Code,
-    /// A word that skills look for on stdout.
-    literal: Option<&'static str>,
+    /// Whether the message is the op's result, which skills and scripts look for on stdout.
+    is_result: bool,
     message: String,
 }
 
@@ -86,41 +93,66 @@ struct Invocation {
 impl From<Op> for Request {
     /// It names no file: whoever asks this way may reach further than the agent does.
     fn from(op: Op) -> Request {
-        Request { line: trycore_proto::call::ops_request(&[]), op: Some(op) }
+        let env = op.may_run_checks().then(call::variables);
+        Request { line: OpsRequest { env, ..call::ops_request(&[]) }, op: Some(op) }
     }
 }
 
-/// Runs an op to its end, even if the caller goes away.
+/// Runs an op to its end, even if the caller goes away. One that runs checks may first answer
+/// that it is still running.
 pub async fn run(worktrees: &Arc<Worktrees>, caller: Caller, request: Request) -> Reply {
     let Request { line: request, op } = request;
+    let unknown = || {
+        let why = "the op did not finish, and its outcome is unknown. See `trycore outbox list` before repeating it";
+        Code::Failed.because(why).into_reply()
+    };
+    if let Some(begun) = worktrees.underway.find(&request.id) {
+        return begun.reply_within(PATIENCE).await.unwrap_or_else(unknown);
+    }
     let (op, json, ignored) = match op.map_or_else(|| read(&request), |op| Ok((op, false, vec![])))
     {
         Ok(read) => read,
         Err(reply) => return reply,
     };
-    if worktrees.confiner(&caller.root).is_some() {
-        let why = "this worktree is a task of a run, which reports to the hub itself";
-        return Code::Refused.because(why).into_reply();
+    let id = request.id.clone();
+    let mut invocation = match Invocation::new(worktrees, caller, request).await {
+        Ok(invocation) => Invocation { json, ..invocation },
+        Err(stop) => return stop.into_reply(),
+    };
+    let ignored =
+        ignored.iter().map(|flag| format!("{flag} is not a flag of this command, and is ignored"));
+    invocation.notes.extend(ignored);
+    let may_be_slow = op.may_run_checks();
+    let perform = async move {
+        let done = invocation.perform(op).await;
+        invocation.reply(done)
+    };
+    let reply = match may_be_slow {
+        true => {
+            worktrees.underway.begin(&worktrees.errands, id, perform).reply_within(PATIENCE).await
+        }
+        false => worktrees.errand(PATIENCE, perform).await,
+    };
+    reply.unwrap_or_else(unknown)
+}
+
+/// `ops done` for the caller's slice, with work that need not be checked out. It takes as long as
+/// the checks do.
+pub async fn finish(
+    worktrees: &Arc<Worktrees>,
+    caller: Caller,
+    env: &Environment,
+    work: Work,
+) -> Reply {
+    let env = env.iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    let request = OpsRequest { env: Some(env), ..call::ops_request(&[]) };
+    match Invocation::new(worktrees, caller, request).await {
+        Ok(mut invocation) => {
+            let done = invocation.done_elsewhere(work).await;
+            invocation.reply(done)
+        }
+        Err(stop) => stop.into_reply(),
     }
-    let agent = match worktrees.agent_of(&caller).await {
-        Ok(agent) => agent,
-        Err(error) => return Stop::from(error).into_reply(),
-    };
-    let invocation = Invocation {
-        settings: agent.settings_for(&caller),
-        notes: ignored
-            .iter()
-            .map(|flag| format!("{flag} is not a flag of this command, and is ignored"))
-            .collect(),
-        worktrees: worktrees.clone(),
-        json,
-        agent,
-        caller,
-        request,
-    };
-    let unknown = "the op did not finish, and its outcome is unknown. See `trycore outbox list` before repeating it";
-    let reply = worktrees.errand(PATIENCE, invocation.reply(op)).await;
-    reply.unwrap_or_else(|| Code::Failed.because(unknown).into_reply())
 }
 
 /// The reply to a command line that is wrong, or asks for help, whatever the repository's state.
@@ -152,8 +184,30 @@ fn parse(args: &[String]) -> Result<(Line, Vec<String>), Reply> {
 }
 
 impl Invocation {
-    async fn reply(mut self, op: Op) -> Reply {
-        let mut reply = match self.perform(op).await {
+    async fn new(
+        worktrees: &Arc<Worktrees>,
+        caller: Caller,
+        request: OpsRequest,
+    ) -> Result<Invocation, Stop> {
+        if worktrees.confiner(&caller.root).is_some() {
+            let why = "this worktree is a task of a run, which reports to the hub itself";
+            return Err(Code::Refused.because(why));
+        }
+        let agent = worktrees.agent_of(&caller).await?;
+        let (worktrees, settings) = (worktrees.clone(), agent.settings_for(&caller));
+        Ok(Invocation {
+            worktrees,
+            agent,
+            caller,
+            request,
+            settings,
+            json: false,
+            notes: Vec::new(),
+        })
+    }
+
+    fn reply(self, done: Done) -> Reply {
+        let mut reply = match done {
             Ok(stdout) => Reply::out(text::printable(stdout.trim_end()) + "\n"),
             Err(stop) => stop.into_reply(),
         };
@@ -176,6 +230,8 @@ impl Invocation {
                 Ok(self.report(&serde_json::json!({ "mode": self.mode() }), self.mode()))
             }
             Op::Claim { epic } => self.claim(epic).await,
+            Op::Verify {} => self.verify().await,
+            Op::Done { summary } => self.done(required(summary)?).await,
             Op::NextStep {} => self.next_step(),
             Op::Status { no_refresh } => self.status(!no_refresh).await,
             Op::Sync {} => Ok(self.sync().await),
@@ -284,20 +340,24 @@ fn required(given: String) -> Result<String, Stop> {
 
 impl Code {
     fn because(self, message: impl Display) -> Stop {
-        Stop { code: self, literal: None, message: message.to_string() }
+        Stop { code: self, is_result: false, message: message.to_string() }
     }
 
     fn announce(self, literal: &'static str, message: &str) -> Stop {
-        Stop { literal: Some(literal), ..self.because(message) }
+        self.with_report(format!("{literal}: {message}"))
+    }
+
+    fn with_report(self, report: String) -> Stop {
+        Stop { is_result: true, ..self.because(report) }
     }
 }
 
 impl Stop {
     fn into_reply(self) -> Reply {
         let (code, message) = (self.code as u8, text::printable(&self.message));
-        match self.literal {
-            Some(literal) => Reply { code, ..Reply::out(format!("{literal}: {message}\n")) },
-            None => Reply::failure(code, &format!("trycore: {message}")),
+        match self.is_result {
+            true => Reply { code, ..Reply::out(format!("{message}\n")) },
+            false => Reply::failure(code, &format!("trycore: {message}")),
         }
     }
 }

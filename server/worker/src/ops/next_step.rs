@@ -4,8 +4,9 @@ use strum::VariantArray;
 use trycore_base::text::shell_word;
 use trycore_proto::slice::{Gate, Phase};
 
-use super::{Done, Invocation, git};
+use super::{Done, Invocation, done, git};
 use crate::projection::Slice;
+use crate::proof;
 use crate::settings::Mode;
 
 /// How the checkout stands to the slice.
@@ -24,7 +25,9 @@ impl Invocation {
         let checkout = self.checkout(&slice);
         let mut lines = Vec::new();
         lines.extend(slice.resume_hint.as_ref().map(|hint| format!("resume_hint: {hint}")));
-        lines.push(step(&slice, &checkout, self.mode()));
+        let long_way = step(&slice, &checkout, self.mode());
+        let has_short_way = self.mode() == Mode::Runtime && proof::has_checks(self.agent.layout());
+        lines.push(if has_short_way { short_way(&slice, long_way) } else { long_way });
         if !situation.is_paused() && self.mode() == Mode::Runtime {
             lines.extend(
                 checkout
@@ -76,6 +79,25 @@ fn work_branch(slice: &Slice, prefixes: &[String]) -> String {
         "{}/{}",
         prefixes.first().map_or("feature", String::as_str),
         words.take(8).collect::<Vec<_>>().join("-")
+    )
+}
+
+/// The way by `done`, and then what keeps `done` from working, or else the step of the `long_way`.
+fn short_way(slice: &Slice, long_way: String) -> String {
+    if !slice.wiring_failing.is_empty() || !slice.sub_slices_pending.is_empty() {
+        return long_way;
+    }
+    let mut text = "Build the slice, with tests that fail without it, and commit. Then:".to_owned();
+    for gate in done::asked_gates(slice) {
+        text += &format!(
+            "\n  trycore ops gate {gate} pass --evidence \"<how you saw that {}>\"",
+            meaning(gate)
+        );
+    }
+    format!(
+        "{text}\n  trycore ops done --summary \"<what changed, and why>\"\n\
+         That runs the checks, closes the slice and tries to land it. `trycore ops verify` only runs the checks.\n\
+         Only if every gate is to be judged, take the long way instead. {long_way}"
     )
 }
 

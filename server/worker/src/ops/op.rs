@@ -27,6 +27,13 @@ pub enum Op {
     },
     /// Say exactly what to do next for the active slice.
     NextStep {},
+    /// Run the project's checks on a clean copy of the work, committed or not. It may take minutes.
+    Verify {},
+    /// Finish the slice once its work is committed: verify it, close it, and try to land it.
+    Done {
+        /// What changed, and why.
+        summary: String,
+    },
     /// Fetch the context files that the hub governs.
     Sync {},
     /// Move the slice forward to a phase.
@@ -164,12 +171,23 @@ struct Item {
 }
 
 impl Op {
+    /// Whether it may run the project's checks, and so take any time.
+    pub(super) fn may_run_checks(&self) -> bool {
+        matches!(
+            self,
+            Op::Verify {}
+                | Op::Done { .. }
+                | Op::Gate { gate: Gate::Tdd | Gate::Dod, verdict: Outcome::Pass, .. }
+        )
+    }
+
     /// Whether it goes through the outbox, where a request that is sent again finds it.
     pub(super) fn is_act(&self) -> bool {
         matches!(
             self,
             Op::Phase { .. }
                 | Op::Gate { .. }
+                | Op::Done { .. }
                 | Op::WiringSeed { .. }
                 | Op::WiringUpdate { .. }
                 | Op::Progress { .. }

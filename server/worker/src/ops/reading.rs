@@ -18,6 +18,10 @@ impl Command {
         Ok(match self {
             Command::Mode => Op::Mode {},
             Command::Claim { epic } => Op::Claim { epic },
+            Command::Done { summary, summary_file } => {
+                Op::Done { summary: files.inline_or_in(summary, summary_file)?.unwrap_or_default() }
+            }
+            Command::Verify => Op::Verify {},
             Command::NextStep => Op::NextStep {},
             Command::Status { no_refresh } => Op::Status { no_refresh },
             Command::Gate { gate, result, evidence } => {

@@ -15,7 +15,7 @@ use crate::projection::Slice;
 use crate::settings::Mode;
 
 /// How long a verdict, a checkpoint or a submit waits for the hub before it is called queued.
-const DELIVERY_PATIENCE: Duration = Duration::from_secs(25);
+pub(super) const DELIVERY_PATIENCE: Duration = Duration::from_secs(25);
 /// Local work waits no longer than this for its mirror.
 const MIRROR_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -78,7 +78,11 @@ impl Invocation {
     }
 
     async fn fate(&self, patience: Duration) -> Fate {
-        let (agent, id) = (self.agent.clone(), self.request.id.clone());
+        self.fate_of(self.request.id.clone(), patience).await
+    }
+
+    pub(super) async fn fate_of(&self, id: String, patience: Duration) -> Fate {
+        let agent = self.agent.clone();
         let fate = self.worktrees.errand(patience, async move { agent.deliver(&id).await }).await;
         fate.unwrap_or_else(|| Fate::Queued(Setback::transient("the hub is slow to answer")))
     }

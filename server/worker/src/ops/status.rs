@@ -7,6 +7,7 @@ use trycore_base::text::labelled;
 use super::{Done, Invocation};
 use crate::agent::Situation;
 use crate::context::Lock;
+use crate::proof;
 use crate::settings::Mode;
 use crate::status::Status;
 
@@ -65,6 +66,10 @@ impl Invocation {
             ("slice", Some(named.as_deref().map_or("ninguno reclamado", str::trim).to_owned())),
             ("gates", slice.map(|slice| json!(slice.gates).to_string())),
             ("wiring", slice.map(|slice| json!(slice.wiring_failing).to_string())),
+            (
+                "proof",
+                slice.and_then(|slice| Some(proof::of(self.agent.layout(), slice)?.to_string())),
+            ),
             ("rama", branch),
             ("contexto", Some(self.context(situation))),
             (

@@ -154,6 +154,10 @@ impl Slice {
         self.gates.get::<str>(gate.into()) == Some(&Some(false))
     }
 
+    pub fn has_passed(&self, gate: Gate) -> bool {
+        self.gates.get::<str>(gate.into()) == Some(&Some(true))
+    }
+
     /// Open gates in the order of closing them, then any that we do not know.
     pub fn open_gates(&self) -> Vec<&str> {
         let known = Gate::VARIANTS

@@ -24,6 +24,7 @@ pub use self::queue::{Flushed, Listing, Selection};
 pub use self::stranded::{REMEDY as STRANDED_REMEDY, Stranded};
 use crate::agent::{self, Agent, Services};
 use crate::link::{HttpNetwork, Mint};
+use crate::ops::Underway;
 use crate::outbox::Urgency;
 use crate::settings::Mode;
 use crate::setup::Setup;
@@ -42,6 +43,7 @@ pub struct Worktrees {
     pub errands: TaskTracker,
     /// Told when a chore may have become due.
     pub wake: Arc<Notify>,
+    pub(crate) underway: Underway,
     store: Store,
     verifier: Result<Arc<Verifier>>,
     embedded_hub: Arc<dyn Mint>,
@@ -73,6 +75,7 @@ impl Worktrees {
             embedded_hub,
             errands: TaskTracker::new(),
             wake: Arc::default(),
+            underway: Underway::default(),
             agents: Mutex::default(),
             confined: Mutex::default(),
         }))
