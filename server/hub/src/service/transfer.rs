@@ -106,29 +106,32 @@ impl Loader<'_, '_, '_> {
                 require!((1..=VERSION).contains(&format), "format {format} needs a newer trycore")
             }
             Line::Project(project) => {
-                let project = Project::from_form(project);
+                let project = Project::from_form(project)?;
                 self.last_seq = Some(project.last_seq);
                 work.project = Project { id, last_seq: work.project.last_seq, ..project };
             }
             Line::Epic(epic) => {
-                let epic = Epic::from_form(*epic);
+                let epic = Epic::from_form(*epic)?;
                 limits::name("the code", &epic.spec.code)?;
                 work.save(&epic)?;
                 work.tx.save_dependencies(&id, &epic.spec.code, &epic.spec.depends_on)?;
                 self.restored.epics += 1;
             }
             Line::Document { kind, value } => work.tx.put_document(&id, &kind, value)?,
-            // A token that this hub already knows goes on opening what it opened.
-            Line::Token(token) if work.tx.token(&token.sha256)?.is_some() => {}
             Line::Token(token) => {
-                let mut token = Token::from_form(token);
-                token.info.project = Some(id);
-                work.tx.save_token(&token)?;
-                self.restored.tokens += u64::from(token.is_valid());
+                let mut token = Token::from_form(token)?;
+                // A token that this hub already knows goes on opening what it opened.
+                if work.tx.token(&token.sha256)?.is_none() {
+                    token.info.project = Some(id);
+                    work.tx.save_token(&token)?;
+                    self.restored.tokens += u64::from(token.is_valid());
+                }
             }
-            Line::Audit(entry) => work.tx.append_audit(Some(&id), &AuditEntry::from_form(entry))?,
+            Line::Audit(entry) => {
+                work.tx.append_audit(Some(&id), &AuditEntry::from_form(entry)?)?
+            }
             Line::Event(event) => {
-                let event = LoggedEvent::from_form(event);
+                let event = LoggedEvent::from_form(event)?;
                 work.project.last_seq += 1;
                 require!(
                     event.seq == work.project.last_seq,

@@ -48,7 +48,7 @@ macro_rules! documents {
             /// Stores `value` if it is a sound document of that kind.
             pub fn put_document(&mut self, project: &str, kind: &str, value: Value) -> Result<()> {
                 match kind {
-                    $($kind => self.put(project, &<$type>::from_form(from_value(value).map_err(Error::invalid)?)),)+
+                    $($kind => self.put(project, &<$type>::from_form(from_value(value).map_err(Error::invalid)?)?),)+
                     _ => Err(Error::invalid(format!("there is no kind of document {kind:?}"))),
                 }
             }

@@ -141,5 +141,5 @@ fn encode(value: &impl Stored) -> Result<String> {
 
 fn decode<T: Stored>(doc: &str) -> Result<T> {
     let damaged = |error| Error::storage(format!("a row is damaged: {error}"));
-    serde_json::from_str(doc).map(T::from_form).map_err(damaged)
+    T::from_form(serde_json::from_str(doc).map_err(damaged)?)
 }
