@@ -21,6 +21,7 @@ pub mod snapshot;
 mod soundness;
 mod tree;
 pub mod verifier;
+pub mod workspace;
 
 pub use self::receipt::{Check, Finding, Kind, Receipt};
 pub use self::repository::Repository;

@@ -107,7 +107,7 @@ pub(crate) struct Status {
     paths: Vec<String>,
     /// As git wrote them, since a name need not be UTF-8.
     pub changed: Vec<Vec<u8>>,
-    deleted: Vec<Vec<u8>>,
+    pub deleted: Vec<Vec<u8>>,
     pub left_out: Vec<LeftOut>,
 }
 

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use trycore_base::paths::{Paths, stays_inside};
+pub use trycore_delivery::workspace::OUT_DIR;
 
 use crate::run::gate::{Note, Opinion};
 use crate::run::plan::{self, PlannedTask};
@@ -17,8 +18,6 @@ use crate::run::{Choice, Product, Question, Recommendation, Run, StageName};
 use crate::text;
 use crate::topology::Team;
 
-/// Where a turn writes, inside its worktree. Git ignores it.
-pub const OUT_DIR: &str = ".trycore/out";
 const RESULT: &str = "result.json";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_QUESTIONS: usize = 20;

@@ -1,6 +1,7 @@
 //! What the engine needs from the program that hosts it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -8,6 +9,7 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
 use trycore_agents::{CancellationToken, Ceiling, Judge, Turn, Update};
 use trycore_base::process::Environment;
+use trycore_delivery::verifier::Verifier;
 
 use crate::error::Result;
 pub use crate::run::{HubReport, Slice};
@@ -31,6 +33,9 @@ pub trait Host: Send + Sync {
     /// Says that `worktree` belongs to a run of `root`, so that it never becomes an agent itself.
     async fn adopt(&self, root: &Path, worktree: &Path) -> Result<()>;
 
+    /// The repository's one verifier.
+    fn verifier(&self) -> Arc<Verifier>;
+
     /// Where executions run.
     async fn runtime(&self) -> Result<Handle>;
 
@@ -42,6 +47,9 @@ pub trait Host: Send + Sync {
 #[async_trait]
 pub trait Queue: Send + Sync {
     async fn claim(&self, root: &Path, env: &Environment) -> Result<Slice>;
+
+    /// The commit from which work on `slice` starts today.
+    async fn base(&self, root: &Path, slice: &Slice, env: &Environment) -> Result<String>;
 
     /// Keeps the lease renewed.
     async fn keep_lease(&self, root: &Path) -> Result<Hold>;

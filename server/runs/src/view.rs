@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result, refused, usage};
 use crate::run::budget::{Ceiling, Scope, Spend};
 use crate::run::gate::{Note, Signature, Unmet};
+use crate::run::proof::Finding;
 use crate::run::report::{Counts, headline};
 use crate::run::{Job, Policy, Question, Run, Stage, StageName, Status, Task, TaskStatus};
 use crate::text;
@@ -49,6 +50,7 @@ pub struct RunView<'a> {
     pub ceiling_usd: f64,
     pub stages: Vec<StageView<'a>>,
     pub questions: Vec<&'a Question>,
+    pub findings: &'a [Finding],
     pub counts: Counts,
     pub tasks: Vec<TaskView<'a>>,
 }
@@ -66,7 +68,7 @@ pub struct StageView<'a> {
     pub attempts: u32,
     pub gate_policy: Policy,
     pub summary: Option<&'a str>,
-    /// Those of the seven conditions that do not hold, while it is at its gate.
+    /// Those of the conditions that do not hold, while it is at its gate.
     pub unmet: Vec<Unmet>,
     pub signer_note: Option<&'a Note>,
     pub signature: Option<&'a Signature>,
@@ -86,6 +88,8 @@ pub struct TaskView<'a> {
     pub depends_on: &'a [String],
     pub paths: &'a [String],
     pub files: &'a [String],
+    /// Its work that is on no branch, and where that is.
+    pub kept: Vec<&'a str>,
     pub attempts: u32,
     pub started_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
@@ -204,6 +208,7 @@ impl RunView<'_> {
             ceiling_usd: run.ceiling(Scope::Run).usd,
             stages: run.stages.iter().map(|stage| StageView::of(run, stage)).collect(),
             questions: run.questions.iter().map(AsRef::as_ref).collect(),
+            findings: run.findings(),
             counts: run.counts(),
             tasks: run.tasks.iter().map(|task| TaskView::of(run, task)).collect(),
         }
@@ -240,6 +245,7 @@ impl<'a> TaskView<'a> {
             depends_on: &task.plan.depends_on,
             paths: task.plan.paths.patterns(),
             files: task.delivery().map_or(&[], |built| &built.files),
+            kept: task.kept.iter().map(|kept| kept.note.as_str()).collect(),
             attempts: task.attempts,
             started_at: task.started_at,
             ended_at: task.ended_at,
@@ -341,15 +347,15 @@ impl Shipment<'_> {
             }
             _ => format!("- {}: NOT approved", stage.name),
         };
-        let tested = run.config.command("test").zip(run.head.as_ref());
+        let passed = run.passed().into_iter().flat_map(|(commands, head)| {
+            commands.into_iter().map(move |command| format!("- `{command}` passed at {head}"))
+        });
         section("Goal", vec![run.charter.goal.clone()]);
         section("Tasks", run.tasks.iter().map(|own| task(own).trim_end().to_owned()).collect());
         section("Decisions", run.questions.iter().map(|own| decision(own)).collect());
         section("Risks", report.risks.iter().map(|risk| format!("- {risk}")).collect());
-        section(
-            "Checks",
-            tested.map(|(test, head)| format!("- `{test}` passed at {head}")).into_iter().collect(),
-        );
+        section("Checks", passed.collect());
+        section("Findings", run.findings().iter().map(|found| format!("- {found}")).collect());
         section("Gates", run.stages.iter().map(gate).collect());
         section("Cost", vec![format!("Run {} spent {}.", run.id(), run.spend(Scope::Run))]);
         let title = text::line(run.charter.goal.lines().next().unwrap_or_default(), 72);

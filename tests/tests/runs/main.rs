@@ -6,15 +6,19 @@
 mod attended;
 mod budgets;
 mod building;
+mod delivery;
 mod fallback;
 mod faults;
 mod gates;
+mod hold;
 mod lifecycle;
 mod notices;
 mod notifier;
+mod proof;
 mod queue;
 mod real;
 mod refusals;
+mod shell;
 mod stages;
 mod topology;
 

@@ -6,14 +6,15 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use tokio::runtime::{Builder, Handle, Runtime};
-use tokio::sync::OnceCell;
+use tokio::runtime::Handle;
 use trycore_agents::{Decider, SessionSpec, Turn, run_turn};
 use trycore_base::process::Environment;
+use trycore_delivery::Verifier;
 use trycore_proto::local::{Caller, FORWARDED_VARIABLES};
 use trycore_runs::ports::{Hold, Host, Provider, TurnRequest};
 use trycore_runs::{Error, Result};
 use trycore_worker::agent::Agent;
+use trycore_worker::background;
 use trycore_worker::worktrees::Confinement;
 
 use super::guards;
@@ -23,13 +24,13 @@ use crate::fleet::catalogue;
 pub struct Hosting {
     /// It holds the engine in turn, and both last as long as the process.
     pub(super) daemon: Arc<Daemon>,
+    verifier: Arc<Verifier>,
     adopted: Mutex<HashMap<PathBuf, Confinement>>,
-    runtime: OnceCell<Runtime>,
 }
 
 impl Hosting {
-    pub fn new(daemon: Arc<Daemon>) -> Hosting {
-        Hosting { daemon, adopted: Mutex::default(), runtime: OnceCell::new() }
+    pub fn new(daemon: Arc<Daemon>, verifier: Arc<Verifier>) -> Hosting {
+        Hosting { daemon, verifier, adopted: Mutex::default() }
     }
 
     /// The agent of the checkout in which a run was created.
@@ -105,12 +106,11 @@ impl Host for Hosting {
 
     /// Executions start processes and read agents all the time, so they keep off the hooks' thread.
     async fn runtime(&self) -> Result<Handle> {
-        let build = async || {
-            Builder::new_multi_thread().worker_threads(2).thread_name("runs").enable_all().build()
-        };
-        let runtime =
-            self.runtime.get_or_try_init(build).await.map_err(trycore_base::error::Error::new)?;
-        Ok(runtime.handle().clone())
+        Ok(background::handle()?)
+    }
+
+    fn verifier(&self) -> Arc<Verifier> {
+        self.verifier.clone()
     }
 
     fn stay(&self) -> Hold {

@@ -33,9 +33,10 @@ impl Runs {
         let folders = ProjectDirs::from("", "", "trycore").ok_or_else(|| {
             Error::new("runs keep their worktrees in a home folder").hint("Set HOME.")
         })?;
+        let verifier = self.daemon.worktrees.verifier()?;
         let create = || {
             let (hosting, all) =
-                (Arc::new(Hosting::new(self.daemon.clone())), &self.daemon.worktrees);
+                (Arc::new(Hosting::new(self.daemon.clone(), verifier)), &self.daemon.worktrees);
             let worktrees = folders.data_local_dir().join("worktrees").join(all.endpoint.name());
             Engine::new(hosting.clone(), hosting, all.repo.state_dir(), worktrees)
         };

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use trycore_base::process::Environment;
 use trycore_base::text;
 use trycore_proto::event::{Event, MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, Verdict};
-use trycore_runs::ports::{Hold, HubReport, Queue, Slice};
+use trycore_runs::ports::{Hold, Host, HubReport, Queue, Slice};
 use trycore_runs::{Error, Result};
 use trycore_worker::ops::{self, Op};
 use trycore_worker::outbox::Row;
@@ -27,6 +27,12 @@ impl Queue for Hosting {
                 Err(Error::Refused(said.trim_end().to_owned()))
             }
         }
+    }
+
+    async fn base(&self, root: &Path, _: &Slice, env: &Environment) -> Result<String> {
+        let branches = self.verifier().repository().branches(env).await?;
+        let none = || Error::Refused(format!("{} has no branch to build on.", root.display()));
+        branches.landing.or(branches.default).map(|branch| branch.tip).ok_or_else(none)
     }
 
     async fn keep_lease(&self, root: &Path) -> Result<Hold> {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use trycore_base::git::Git;
 use trycore_base::process::Environment;
 
 use super::{Engine, act};
 use crate::crew::Crew;
 use crate::error::{Result, refused, usage};
-use crate::git::Git;
 use crate::ports::Slice;
 use crate::run::budget::Usd;
 use crate::run::config::Config;
@@ -38,6 +38,8 @@ pub enum Shape {
     ByDomain,
     /// All four stages.
     Staged { slug: String, from_queue: bool },
+    /// One task, for a slice that the caller has claimed and will close.
+    Quick { slug: String, slice: Slice },
 }
 
 impl NewRun {
@@ -79,6 +81,7 @@ impl Engine {
         let (slug, from_queue) = match &new.shape {
             Shape::ByDomain => (text::slug(goal.as_deref().unwrap_or_default()), false),
             Shape::Staged { slug, from_queue } => (slug.clone(), *from_queue),
+            Shape::Quick { slug, .. } => (slug.clone(), true),
         };
         text::check_name("run", &slug)?;
         if goal.is_none() && !from_queue {
@@ -87,16 +90,23 @@ impl Engine {
 
         let _alone = self.creating.lock().await;
         let (id, branch) = self.free_id(&slug, &new, env).await?;
-        let slice = if from_queue { Some(self.claim(&new, env).await?) } else { None };
+        let slice = match &new.shape {
+            Shape::Quick { slice, .. } => Some(slice.clone()),
+            _ if from_queue => Some(self.claim(&new, env).await?),
+            _ => None,
+        };
         let goal = text::join(slice.iter().map(|slice| &slice.goal).chain(&goal), "\n\n");
-        let by_domain =
-            matches!(new.shape, Shape::ByDomain).then(|| plan::one_for_each_domain(&team));
+        let tasks = match &new.shape {
+            Shape::ByDomain => Some(plan::one_for_each_domain(&team)),
+            Shape::Quick { slice, .. } => Some(plan::one_for_a_slice(&team, slice)),
+            Shape::Staged { .. } => None,
+        };
         let (root, budget) = (new.root, new.budget);
         let charter =
             Box::new(Charter { id, goal, root, branch, team: new.team, gates, budget, slice });
         let store = self.store().await?;
         let created = Event::Created { charter, config: Box::new(new.config), team };
-        let planned = by_domain.map(|tasks| Event::TasksPlanned { tasks });
+        let planned = tasks.map(|tasks| Event::TasksPlanned { tasks });
         let run = store.create([created].into_iter().chain(planned).collect()).await?;
         let staff = move |run: &Run| {
             Ok(run.tasks.iter().flat_map(|task| crew.recheck(run, task)).collect())

@@ -44,7 +44,7 @@ impl Engine {
         let stay = self.site.host.stay();
         let crew = Arc::new(Crew { roster: self.roster(&env).await?, env });
         let store = self.store().await?.clone();
-        let before = store.run(&id).await?.seq;
+        let before = self.site.at_home(&store, &id).await?.seq;
         let (asked, staff) = (launch.clone(), crew.clone());
         let run = store.commit(&id, move |run| admit(run, asked, &staff)).await?;
         let execution = Arc::new(Execution::new(self.site.clone(), store, &run, launch, crew));
@@ -156,7 +156,8 @@ impl Engine {
         let _stay = self.site.host.stay();
         for listed in self.list().await?.into_iter().filter(|run| run.is_open() || run.orphaned) {
             let warn = |error| tracing::warn!("run {}: {error}", listed.id);
-            let Ok(run) = self.run(&listed.id).await.map_err(warn) else { continue };
+            let run = self.site.at_home(self.store().await?, &listed.id).await;
+            let Ok(run) = run.map_err(warn) else { continue };
             self.mind_lease(&run).await.unwrap_or_else(warn);
             if let Some(turn) = &run.handover {
                 self.site.host.adopt(&run.charter.root, &turn.folder).await.unwrap_or_else(warn);

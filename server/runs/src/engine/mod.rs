@@ -19,7 +19,8 @@ use crate::execution::{Execution, Site};
 use crate::ports::{Hold, Host, Queue};
 use crate::run::event::Entry;
 use crate::run::launch::{Launch, Mode};
-use crate::run::{Run, Status};
+use crate::run::proof::Proof;
+use crate::run::{Policy, Run, StageName, StageState, Status};
 use crate::store::{self, Store, Unreadable};
 use crate::topology::{AllFigures, Edit, Roster};
 use crate::view::Listing;
@@ -47,7 +48,7 @@ impl Engine {
         worktrees_dir: PathBuf,
     ) -> Arc<Engine> {
         Arc::new(Engine {
-            site: Arc::new(Site { host, queue, worktrees_dir }),
+            site: Arc::new(Site { verifier: host.verifier(), host, queue, worktrees_dir }),
             state_dir,
             store: OnceCell::new(),
             executions: Mutex::default(),
@@ -117,9 +118,13 @@ impl Engine {
         env: &Environment,
     ) -> Result<Arc<Run>> {
         let crew = Arc::new(Crew { roster: self.roster(env).await?, env: env.clone() });
+        self.site.at_home(self.store().await?, id).await?;
         let (staff, by) = (crew.clone(), by.to_owned());
         let may_complete = matches!(act, Act::Approve { .. });
         let run = self.store().await?.commit(id, move |run| act.decide(run, &by, &staff)).await?;
+        if may_complete {
+            self.accept_findings(&run, env).await?;
+        }
         if run.cancelled && !self.stop(id).await {
             self.tidy(&run, crew).await?;
         }
@@ -135,6 +140,18 @@ impl Engine {
         let run = self.run(id).await?;
         self.mind_lease(&run).await?;
         Ok(run)
+    }
+
+    /// A person who approves a build that only its findings kept from closing has accepted that
+    /// tree, and need not say so again for it to land.
+    async fn accept_findings(&self, run: &Run, env: &Environment) -> Result<()> {
+        let was_held = run
+            .stage(StageName::Build)
+            .is_some_and(|build| build.state == StageState::Done && build.policy != Policy::Human);
+        let held = |proof: &&Arc<Proof>| was_held && proof.findings.iter().any(|it| it.holds);
+        let Some(proof) = run.proof.as_ref().filter(held) else { return Ok(()) };
+        let verifier = &self.site.verifier;
+        Ok(verifier.accept(&verifier.repository().tree(env, &proof.commit).await?)?)
     }
 
     /// A run from the queue keeps its lease while it executes or waits.

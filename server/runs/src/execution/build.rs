@@ -1,23 +1,36 @@
-//! A task, from its dispatch to its merge.
+//! A task, from its dispatch until it is built.
 
 use std::sync::Arc;
 
 use trycore_agents::CancellationToken;
+use trycore_delivery::workspace::{Saved, Workspace};
 
-use super::bench::Bench;
+use super::bench::read_output;
+use super::checks::{self, Subject};
 use super::{Execution, Setback};
 use crate::error::Result;
-use crate::output::{self, Asked, Claim};
+use crate::output::{self, Asked, Claim, TaskResult};
 use crate::run::event::{ENGINE, Event};
 use crate::run::step::Step;
 use crate::run::{Block, Built, Job, Run, StageName, Task, TaskState};
-use crate::text;
+use crate::{git, text};
 
 /// Who does the turns under the host lock.
 pub(super) const HOST: &str = "host";
 
-/// What an attempt came to, and the questions that it raised.
-type Outcome = (Result<Built, Setback>, Vec<Asked>);
+/// What an attempt at a task came to.
+pub(super) struct Attempt {
+    built: Result<Built, Setback>,
+    asked: Vec<Asked>,
+    /// What its worktree held, if that has been saved.
+    saved: Option<Saved>,
+}
+
+impl Attempt {
+    pub fn ended_by(setback: Setback) -> Attempt {
+        Attempt { built: Err(setback), asked: Vec::new(), saved: None }
+    }
+}
 
 impl Execution {
     /// Gives the task to an agent. Returns the run as it then is, or none if the task did not begin.
@@ -51,110 +64,153 @@ impl Execution {
 
     pub(super) async fn build(&self, run: &Run, key: &str, stop: &CancellationToken) -> Result<()> {
         let Some(task) = run.task(key) else { return Ok(()) };
-        let job = Job::Task(key.to_owned());
-        let bench = self.bench(&job);
-        let outcome = match self.set_up(run, task, &bench, stop).await {
-            Err(setback) => (Err(setback), Vec::new()),
-            Ok(()) if run.attended => return self.hand_to_host(run, job, &bench).await,
+        let (job, bench) = (Job::Task(key.to_owned()), self.task_bench(task));
+        let attempt = match self.set_up(run, task, &bench, stop).await {
+            Err(setback) => Attempt::ended_by(setback),
+            Ok(()) if run.attended => {
+                return self.hand_to_host(&*self.run().await?, job, &bench).await;
+            }
             Ok(()) => {
                 let members =
                     run.team.domain(&task.plan.domain).into_iter().flat_map(|d| d.agents());
                 let agents: Vec<&str> = [task.agent.as_str()].into_iter().chain(members).collect();
                 match self.perform(&job, &agents, &bench, stop).await {
-                    Ok(reply) => self.assess(run, task, &bench, reply.text, stop).await,
-                    Err(setback) => (Err(setback), Vec::new()),
+                    Ok(reply) => self.assess(run, task, reply.text, stop).await,
+                    Err(setback) => Attempt::ended_by(setback),
                 }
             }
         };
-        self.conclude(task, TaskState::Working, &bench, outcome).await
+        self.conclude(task, TaskState::Working, attempt).await
     }
 
     /// Takes what a person's own session made.
     pub(super) async fn collect_task(&self, run: &Run, key: &str) -> Result<()> {
         let Some(task) = run.task(key) else { return Ok(()) };
-        let bench = self.bench(Job::Task(key.to_owned()));
-        match self.assess(run, task, &bench, String::new(), &self.stop).await {
-            (Err(Setback::Stopped), _) => self.hand_over(run, &bench).await,
-            outcome => self.conclude(task, TaskState::Working, &bench, outcome).await,
+        match self.assess(run, task, String::new(), &self.stop).await {
+            Attempt { built: Err(Setback::Stopped), .. } => Ok(()),
+            attempt => self.conclude(task, TaskState::Working, attempt).await,
         }
     }
 
-    /// A later attempt goes on from the earlier one's work, unless that now conflicts.
     async fn set_up(
         &self,
         run: &Run,
         task: &Task,
-        bench: &Bench,
+        bench: &Workspace,
         stop: &CancellationToken,
     ) -> Result<(), Setback> {
-        self.save(bench).await?;
-        let tip = self.tip().await?;
-        let earlier = if task.attempts > 1 { self.git.tip(&bench.branch).await? } else { None };
-        self.open(bench, earlier.as_ref().unwrap_or(&tip)).await?;
-        if earlier.is_some() && !self.git.merge(&bench.folder, &tip).await?.is_empty() {
-            self.git.reset(&bench.folder, &tip).await?;
+        let (key, settings) = (&task.plan.id, run.config.checks()?);
+        let shown = self.show(Job::Task(key.clone()), None, "making its worktree");
+        self.clear_for_retry(task).await?;
+        let start = self.start_of(run, task, bench).await?;
+        self.open(bench, &start).await?;
+        settings.install().inspect(|argv| shown.act(&format!("install: {argv}")));
+        let installed = stop.run_until_cancelled(bench.install(&settings, &self.inside)).await;
+        let checks =
+            Vec::from_iter(installed.ok_or(Setback::Stopped)??.as_ref().map(checks::logged));
+        self.record_checks(Some(key), checks).await?.map_err(Setback::Failed)?;
+        Ok(bench.hand_over(&start).await?)
+    }
+
+    /// The run's branch with the work of earlier attempts. If that conflicts, it is only in the
+    /// history.
+    async fn start_of(&self, run: &Run, task: &Task, bench: &Workspace) -> Result<String> {
+        let (tip, own) =
+            tokio::try_join!(self.tip(), async { Ok(self.git.tip(&bench.branch).await?) })?;
+        let is_first = run.tasks.first().is_some_and(|first| first.plan.id == task.plan.id);
+        let earlier = if own.is_none() && is_first { self.earlier_work().await? } else { own };
+        let Some(earlier) = earlier else { return Ok(tip) };
+        if let Ok(joined) = self.join(&earlier, &tip).await? {
+            return Ok(joined);
         }
-        self.check(run, Some(&task.plan.id), "install", bench, stop).await?;
-        Ok(self.hand_over(run, bench).await?)
+        let (repository, env) = (self.repository(), &self.crew.env);
+        let message =
+            format!("Begin again on {tip:.10}, since the work in {earlier:.10} conflicts");
+        let tree = repository.tree(env, &tip).await?;
+        Ok(repository.commit_tree(env, &tree, &[&tip, &earlier], &message).await?)
     }
 
     async fn assess(
         &self,
         run: &Run,
         task: &Task,
-        bench: &Bench,
         last_words: String,
         stop: &CancellationToken,
-    ) -> Outcome {
-        let result = match bench.read(move |folder| output::task(folder, &last_words)).await {
+    ) -> Attempt {
+        let bench = self.task_bench(task);
+        let read = read_output(&bench, move |folder| output::task(folder, &last_words));
+        let mut result = match read.await {
             Ok(result) => result,
-            Err(setback) => return (Err(setback), Vec::new()),
+            Err(setback) => return Attempt::ended_by(setback),
         };
+        let asked = std::mem::take(&mut result.questions);
         if result.status == Claim::Blocked {
-            let block = if result.questions.is_empty() { Block::Declined } else { Block::Question };
-            return (Err(Setback::Blocked(block, result.summary)), result.questions);
+            let block = if asked.is_empty() { Block::Declined } else { Block::Question };
+            return Attempt { asked, ..Attempt::ended_by(Setback::Blocked(block, result.summary)) };
         }
-        let tested = async {
-            self.save(bench).await?;
-            let commit = self.git.head(&bench.folder).await?;
-            let base = self.git.merge_base(&self.tip().await?, &commit).await?;
-            let files = self.git.files_between(&base, &commit).await?;
-            if files.is_empty() {
-                let said = Some(&result.summary).filter(|said| !said.is_empty());
-                let said = said.map(|said| format!(". It said: {}", text::line(said, 300)));
-                return Err(Setback::Failed(format!(
-                    "the agent changed nothing{}",
-                    said.unwrap_or_default()
-                )));
-            }
-            self.check(run, Some(&task.plan.id), "test", bench, stop).await?;
-            let outside = outside(run, task, &files);
-            Ok(Built {
-                base,
-                commit,
-                summary: result.summary,
-                files,
-                outside,
-                unresolved: result.unresolved,
-            })
+        let (built, saved) = match bench.save().await {
+            Ok(Some(saved)) => (self.prove(run, task, &saved, result, stop).await, Some(saved)),
+            Ok(None) => (Err(Setback::Failed("its worktree is gone".to_owned())), None),
+            Err(error) => (Err(error.into()), None),
         };
-        (tested.await, result.questions)
+        Attempt { built, asked, saved }
     }
 
-    /// Records an outcome, unless the task has left the state `from` at a person's word.
-    async fn conclude(
+    /// The saved work, if all of it can be delivered and it passes on a clean copy.
+    async fn prove(
+        &self,
+        run: &Run,
+        task: &Task,
+        saved: &Saved,
+        TaskResult { summary, unresolved, .. }: TaskResult,
+        stop: &CancellationToken,
+    ) -> Result<Built, Setback> {
+        let (bench, commit) = (self.task_bench(task), saved.commit.clone());
+        let faults = saved.left_out.iter().map(ToString::to_string).chain(saved.faults.clone());
+        if let Some(faults) = Some(text::join(faults, "\n")).filter(|all| !all.is_empty()) {
+            return Err(Setback::Failed(faults));
+        }
+        let (base, files) = git::change(&self.git, &self.tip().await?, &commit).await?;
+        if files.is_empty() {
+            let said = Some(&summary).filter(|said| !said.is_empty());
+            let said = said.map(|said| format!(". It said: {}", text::line(said, 300)));
+            let but = if saved.ignored.is_empty() { "" } else { " but what git ignores" };
+            let why = format!("the agent changed nothing{but}{}", said.unwrap_or_default());
+            return Err(Setback::Failed(why));
+        }
+        if let mentions @ [_, ..] = &bench.mentions(&base, &commit).await?[..] {
+            return Err(Setback::Failed(format!(
+                "the path of its worktree, which no clone will have, is in {}. Use a relative one.",
+                text::some_of(mentions)
+            )));
+        }
+        let (key, origin) = (Some(task.plan.id.as_str()), Some(bench.folder.as_path()));
+        match self
+            .check(run, &Subject { commit: &commit, base: &base, task: key, origin }, stop)
+            .await
+        {
+            Ok(verdict) => verdict.ok_or(Setback::Stopped)?.map_err(Setback::Failed)?,
+            // Nothing was measured, so the paid work stands. The merge queue checks it in any case.
+            Err(error) => self.mention(Err(error)).await,
+        }
+        let outside = outside(run, task, &files);
+        Ok(Built { base, commit, summary, files, outside, unresolved })
+    }
+
+    /// Records an attempt, unless the task has left the state `from` at a person's word.
+    pub(super) async fn conclude(
         &self,
         before: &Task,
         from: TaskState,
-        bench: &Bench,
-        outcome: Outcome,
+        attempt: Attempt,
     ) -> Result<()> {
-        let (built, asked) = (outcome.0.map_err(|setback| self.excuse(setback)), outcome.1);
-        if built.is_err() {
-            self.put_away(bench)
-                .await
-                .unwrap_or_else(|error| tracing::warn!("run {}: {error}", self.charter.id));
-        }
+        let Attempt { built, asked, saved } = attempt;
+        let built = built.map_err(|setback| self.excuse(setback));
+        let put_away = match built {
+            Ok(_) => self.put_away(before, saved).await,
+            Err(_) => self.give_up(before, saved).await,
+        };
+        self.mention(put_away).await;
         let (task, attempt) = (before.plan.id.clone(), before.attempts);
         let decide = move |run: &Run| {
             let Some(now) =
@@ -174,85 +230,6 @@ impl Execution {
         };
         self.decide(decide).await.map(drop)
     }
-
-    /// Puts a built task on the run's branch as one commit, which has passed `test` as it stands.
-    pub(super) async fn merge(&self, run: &Run, key: &str) -> Result<()> {
-        let Some((task, built)) = run.task(key).and_then(|task| Some((task, task.built.as_ref()?)))
-        else {
-            return Ok(());
-        };
-        let (bench, tip) = (self.bench(Job::Task(key.to_owned())), self.tip().await?);
-        let trailer = format!("Trycore-Task: {} (attempt {})", run.task_id(key), task.attempts);
-        // A daemon that died may have moved the branch and not recorded it.
-        let mut merged = match run.head.as_ref().or(run.base.as_ref()) {
-            Some(known) if *known == tip => None,
-            _ => self.git.find_line(&built.base, &tip, &trailer).await?,
-        };
-        if merged.is_none() {
-            let content = match self.catch_up(run, key, built, &bench, &tip).await {
-                Ok(content) => content,
-                Err(Setback::Stopped) => return Ok(()),
-                Err(setback) => {
-                    return self
-                        .conclude(task, TaskState::Built, &bench, (Err(setback), Vec::new()))
-                        .await;
-                }
-            };
-            let is_wanted =
-                self.run().await?.task(key).is_some_and(|now| now.state == TaskState::Built);
-            if !is_wanted || self.tip().await? != tip {
-                return Ok(());
-            }
-            let message = format!("{}\n\n{}\n\n{trailer}\n", subject(run, task), built.summary);
-            let commit = self.git.squash(&content, &tip, &message).await?;
-            self.git.set_branch(&self.charter.branch, &commit).await?;
-            merged = Some(commit);
-        }
-        self.discard(&bench).await;
-        let delivered = merged.map(|commit| Event::TaskDelivered { task: key.to_owned(), commit });
-        self.decide(|_| Vec::from_iter(delivered)).await.map(drop)
-    }
-
-    /// The commit that has both the task's work and all that was merged since it began.
-    async fn catch_up(
-        &self,
-        run: &Run,
-        key: &str,
-        built: &Built,
-        bench: &Bench,
-        tip: &str,
-    ) -> Result<String, Setback> {
-        if built.base == tip {
-            return Ok(built.commit.clone());
-        }
-        let check = async |name| self.check(run, Some(key), name, bench, &self.stop).await;
-        if bench.exists().await {
-            self.git.reset(&bench.folder, &built.commit).await?;
-        } else {
-            self.open(bench, &built.commit).await?;
-        }
-        let conflicts = self.git.merge(&bench.folder, tip).await?;
-        if !conflicts.is_empty() {
-            let (files, commit) = (text::some_of(&conflicts), &built.commit);
-            let reason = format!(
-                "it conflicts with what was merged before it, in {files}. Its work is commit {commit:.10}"
-            );
-            return Err(Setback::Blocked(Block::Conflict, reason));
-        }
-        let mut tested = check("test").await;
-        if matches!(tested, Err(Setback::Failed(_))) && run.config.command("install").is_some() {
-            // The other tasks may have added dependencies.
-            check("install").await?;
-            tested = check("test").await;
-        }
-        match tested {
-            Err(Setback::Failed(why)) => {
-                Err(Setback::Failed(format!("with the tasks merged before it, {why}")))
-            }
-            Err(setback) => Err(setback),
-            Ok(()) => Ok(self.git.head(&bench.folder).await?),
-        }
-    }
 }
 
 /// The files that the task's, the scope's or the slice's paths leave out.
@@ -264,14 +241,4 @@ fn outside(run: &Run, task: &Task, files: &[String]) -> Vec<String> {
     let strays: std::collections::BTreeSet<_> =
         limits.flat_map(|paths| paths.leaves_out(files)).collect();
     strays.into_iter().cloned().collect()
-}
-
-fn subject(run: &Run, task: &Task) -> String {
-    let by_domain = task.plan.brief.is_empty() && !run.is_staged();
-    let subject = if by_domain {
-        format!("{}: {}", task.plan.domain, run.charter.goal)
-    } else {
-        task.plan.title.clone()
-    };
-    text::line(&subject, 72)
 }

@@ -118,6 +118,12 @@ impl Driver<'_> {
             },
             Step::Baseline => execution.baseline(run).await?,
             Step::Begin(stage) => {
+                if stage == StageName::Build && run.current().is_some_and(|it| it.attempts > 0) {
+                    execution.follow_base(run).await?;
+                    if execution.stop.is_cancelled() {
+                        return Ok(None);
+                    }
+                }
                 let attempt = run.stage(stage).map_or(0, |stage| stage.attempts) + 1;
                 execution
                     .complete(step, move |_| vec![Event::StageStarted { stage, attempt }])
@@ -130,7 +136,7 @@ impl Driver<'_> {
                 self.await_news().await?;
             }
             Step::Start(key) => self.start(run, key).await?,
-            Step::Merge(key) => execution.merge(run, &key).await?,
+            Step::Merge(_) => execution.merge(run).await?,
             Step::Busy => self.await_news().await?,
             Step::ReportDomain(domain) => execution.report_domain(run, domain).await?,
             Step::Consolidate => execution.consolidate(run).await?,

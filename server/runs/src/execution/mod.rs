@@ -1,9 +1,12 @@
 //! One launch of one run, from its first step to its exit.
 
 mod announce;
+mod base;
 mod bench;
 mod build;
+mod checks;
 mod drive;
+mod merge;
 mod site;
 mod stage;
 mod turn;
@@ -17,12 +20,13 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use trycore_agents::{CancellationToken, Usage};
+use trycore_base::git::Git;
 use trycore_base::process::Environment;
+use trycore_delivery::repository::Repository;
 
 pub(crate) use self::site::Site;
 use crate::crew::Crew;
 use crate::error::{Error, Result};
-use crate::git::Git;
 use crate::notice::Notice;
 use crate::run::event::Event;
 use crate::run::launch::{Ending, Exit, Launch, Mode};
@@ -43,6 +47,7 @@ pub(crate) struct Execution {
     crew: Arc<Crew>,
     /// That of the agents and their commands.
     inside: Environment,
+    /// In the main clone.
     git: Git,
     activities: watch::Sender<BTreeMap<String, Activity>>,
     last_followed: Mutex<Instant>,
@@ -81,6 +86,12 @@ impl From<Error> for Setback {
     }
 }
 
+impl From<trycore_base::error::Error> for Setback {
+    fn from(error: trycore_base::error::Error) -> Setback {
+        Error::from(error).into()
+    }
+}
+
 impl Setback {
     /// None if it was stopped, which is no fault of the job's.
     fn reason(self) -> Option<String> {
@@ -110,7 +121,7 @@ impl Execution {
         let mut inside = crew.env.clone();
         inside.set(crate::INSIDE_RUN_VARIABLE, run.id());
         Execution {
-            git: Git::new(&run.charter.root, &crew.env),
+            git: site.verifier.repository().git(&crew.env),
             charter: run.charter.clone(),
             activities: watch::Sender::default(),
             last_followed: Mutex::new(Instant::now()),
@@ -220,6 +231,10 @@ impl Execution {
         Ending { exit, message: idle.status_text() + &next.unwrap_or_default(), unforeseen: false }
     }
 
+    fn repository(&self) -> &Arc<Repository> {
+        self.site.verifier.repository()
+    }
+
     async fn run(&self) -> Result<Arc<Run>> {
         self.store.run(&self.charter.id).await
     }
@@ -280,6 +295,10 @@ struct Shown<'a> {
 }
 
 impl Shown<'_> {
+    fn act(&self, action: &str) {
+        self.update(|activity| activity.action = text::line(action, 200));
+    }
+
     fn update(&self, change: impl FnOnce(&mut Activity)) {
         self.execution
             .activities

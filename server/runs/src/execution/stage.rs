@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use super::bench::Bench;
+use trycore_delivery::workspace::Workspace;
+
+use super::bench::read_output;
 use super::build::HOST;
 use super::turn::Reply;
 use super::{Execution, Setback};
@@ -27,7 +29,7 @@ impl Execution {
         let bench = self.bench(&job);
         self.open(&bench, &self.starting_point(run).await?).await?;
         let result = match self.perform(&job, agents, &bench, &self.stop).await {
-            Ok(reply) => bench.read(move |folder| read(folder, reply)).await,
+            Ok(reply) => read_output(&bench, move |folder| read(folder, reply)).await,
             Err(setback) => Err(self.excuse(setback)),
         };
         self.discard(&bench).await;
@@ -48,8 +50,8 @@ impl Execution {
 
     /// Takes what a person's own session wrote.
     pub(super) async fn collect_stage(&self, run: &Run, stage: StageName) -> Result<()> {
-        let (bench, team) = (self.bench(Job::Author(stage)), run.team.clone());
-        let written = bench.read(move |folder| output::stage(folder, stage, &team)).await;
+        let (bench, team) = (self.bench(&Job::Author(stage)), run.team.clone());
+        let written = read_output(&bench, move |folder| output::stage(folder, stage, &team)).await;
         let is_taken = written.is_ok();
         self.produce(run, stage, written).await?;
         // What does not validate stays for its author to copy, until the next attempt is prepared.
@@ -79,7 +81,7 @@ impl Execution {
         self.decide(|run| if run.cancelled { Vec::new() } else { events }).await.map(drop)
     }
 
-    pub(super) async fn hand_to_host(&self, run: &Run, job: Job, bench: &Bench) -> Result<()> {
+    pub(super) async fn hand_to_host(&self, run: &Run, job: Job, bench: &Workspace) -> Result<()> {
         let prompt = self.prompt(run, &job, &Persona::default(), bench).await?;
         let started = Event::TurnStarted { job: job.clone(), agent: HOST.to_owned() };
         let prepared = Event::Prepared(Handover { job, folder: bench.folder.clone(), prompt });
@@ -97,6 +99,7 @@ impl Execution {
         let usable = agents.iter().any(|agent| !run.refusals.contains_key(*agent));
         if !usable
             || run.attended
+            || run.is_quick()
             || run.charter.team.is_none()
             || run.exhausted(StageName::Build).is_some()
         {

@@ -6,8 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::mpsc;
 use trycore_agents::{AgentError, CancellationToken, Decision, ErrorClass, Stop, Turn, Update};
+use trycore_delivery::workspace::Workspace;
 
-use super::bench::Bench;
+use super::bench::clear_output;
 use super::{Execution, Setback, Shown};
 use crate::error::{Error, Result};
 use crate::ports::TurnRequest;
@@ -38,7 +39,7 @@ impl Execution {
         &self,
         job: &Job,
         agents: &[&str],
-        bench: &Bench,
+        bench: &Workspace,
         stop: &CancellationToken,
     ) -> Result<Reply, Setback> {
         let mut quota = None;
@@ -146,7 +147,7 @@ impl Execution {
         run: &Run,
         job: &Job,
         agent: &Persona,
-        bench: &Bench,
+        bench: &Workspace,
     ) -> Result<String> {
         let (prompt, stage) = (prompts::write(run, job, agent), job.stage());
         if !prompt.cuts.is_empty() {
@@ -162,7 +163,7 @@ impl Execution {
             })
             .await?;
         }
-        bench.clear_output().await?;
+        clear_output(bench).await?;
         Ok(prompt.text)
     }
 
@@ -172,7 +173,7 @@ impl Execution {
         run: &Run,
         job: &Job,
         seat: &Seat,
-        bench: &Bench,
+        bench: &Workspace,
         stop: &CancellationToken,
     ) -> Result<Result<String, AgentError>, Setback> {
         let shown = self.show(job, Some(&seat.reference), "starting");
@@ -200,7 +201,7 @@ impl Execution {
             provider: provider_of(&seat.reference).to_owned(),
             prompt: self.prompt(run, job, &seat.agent, bench).await?,
             root: self.charter.root.clone(),
-            env: self.inside.clone(),
+            env: bench.environment(&run.config.checks()?, &self.inside),
             effort: settings.effort,
             rules: Arc::new(move |request| rules.judge(request)),
             ceiling: trycore_agents::Ceiling {
@@ -292,10 +293,9 @@ fn at_ceiling(run: &Run, job: &Job, own: Ceiling, spend: Spend) -> Setback {
 
 /// Shows an update, and returns the event that keeps it if it is worth keeping.
 fn logged(update: Update, turn: usize, shown: &Shown) -> Option<Event> {
-    let act = |action: &str| shown.update(|activity| activity.action = text::line(action, 200));
     match update {
         Update::Opened(opened) => {
-            act("thinking");
+            shown.act("thinking");
             Some(Event::TurnOpened { turn, opened })
         }
         Update::Note { text } => Some(Event::TurnNoted { turn, text: text::line(&text, 2000) }),
@@ -312,11 +312,11 @@ fn logged(update: Update, turn: usize, shown: &Shown) -> Option<Event> {
             Some(Event::TurnSpent { turn, usage })
         }
         Update::Tool { title, .. } => {
-            act(&title);
+            shown.act(&title);
             None
         }
         Update::ToolEnded { .. } => {
-            act("thinking");
+            shown.act("thinking");
             None
         }
         Update::Text { .. } | Update::Question { .. } => None,

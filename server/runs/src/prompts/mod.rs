@@ -40,6 +40,7 @@ pub(crate) fn write(run: &Run, job: &Job, agent: &Persona) -> Prompt {
             let range =
                 run.base.iter().map(|base| format!("See them with `git diff {base} HEAD`."));
             prompt.section("The changes", join(range, ""));
+            prompt.section("What casts doubt on their checks", bullets(run.findings()));
         }
         Job::DomainReport(_) | Job::Summary | Job::Sign(_) => {}
     }
@@ -134,6 +135,10 @@ impl Prompt {
                 "This task was begun before, and your worktree may hold that work: see `git log`.";
             self.section("Earlier attempts", earlier);
         }
+        self.section(
+            "Earlier work that is not in your worktree",
+            bullets(task.kept.iter().map(|it| &it.note)),
+        );
         self.feedback(run, StageName::Build, task.last_failure.as_deref());
     }
 

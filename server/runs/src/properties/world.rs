@@ -222,7 +222,7 @@ impl World {
     fn step(&mut self, luck: Luck) {
         let (run, agent) = (self.run.clone(), || AGENT.to_owned());
         let event = match step::next(&run) {
-            Step::Baseline => Event::Based { commit: "base".into() },
+            Step::Baseline => Event::Based { commit: "base".into(), follows: None },
             Step::Begin(stage) => {
                 Event::StageStarted { stage, attempt: run.stage(stage).unwrap().attempts + 1 }
             }

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use trycore_base::period::Period;
 use trycore_base::process::Argv;
+pub use trycore_delivery::settings::CONFIG_FILE;
+use trycore_delivery::settings::{Settings, Verify};
 
 use crate::error::{Result, usage};
 use crate::run::budget::{Ceiling, Usd};
 use crate::run::notifier::Notifier;
 use crate::run::{Policy, StageName};
 
-/// Where a repository keeps its run settings.
-pub const CONFIG_FILE: &str = ".trycore/config.toml";
 /// What `init` writes there: every setting, commented out.
 pub const STARTER_CONFIG: &str = include_str!("starter.toml");
 
@@ -85,7 +85,20 @@ pub struct StageSettings {
 
 impl Config {
     pub fn parse(text: &str) -> Result<Config> {
-        toml::from_str(text).map_err(|error| usage!("{CONFIG_FILE} is not valid: {error}"))
+        let invalid = |error| usage!("{CONFIG_FILE} is not valid: {error}");
+        let config: Config = toml::from_str(text).map_err(invalid)?;
+        config.checks().map(|_| config)
+    }
+
+    /// What the verifier is to do in a run. Unless proof is required, only `test` decides.
+    pub fn checks(&self) -> Result<Settings> {
+        let invalid = |error| usage!("[verify] in {CONFIG_FILE} is not valid: {error}");
+        let verify = self.verify.as_ref().map(Verify::deserialize).transpose().map_err(invalid)?;
+        let mut settings = Settings::new(self.commands.clone(), verify.unwrap_or_default());
+        settings.validate().map_err(|error| usage!("{error}"))?;
+        let own = self.get(StageName::Build, |table| &table.command_timeout);
+        settings.verify.timeout = own.or(settings.verify.timeout);
+        Ok(if settings.verify.required { settings } else { settings.only_test() })
     }
 
     pub fn command(&self, name: &str) -> Option<&Argv> {

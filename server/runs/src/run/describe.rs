@@ -68,7 +68,14 @@ impl Event {
             Event::QuestionsTimedOut { ids, waited_ms } => {
                 format!("{}, after {waited_ms} ms", ids.join(", "))
             }
-            Event::Based { commit } => format!("{} begins at {commit:.10}", run.charter.branch),
+            Event::Moved { root, .. } => format!("the run goes on in {}", root.display()),
+            Event::Noted { text } => text.clone(),
+            Event::Based { commit, .. } => format!("{} builds on {commit:.10}", run.charter.branch),
+            Event::Verified(proof) => {
+                let found = proof.findings.iter().map(|it| format!("; found {}", it.headline()));
+                format!("{:.10} passes on a clean copy{}", proof.commit, text::join(found, ""))
+            }
+            Event::WorkKept { task, kept } => format!("{task}: {}", kept.note),
             Event::Checked { task, check } => {
                 format!("{}: {check}", task.as_deref().unwrap_or("the base"))
             }

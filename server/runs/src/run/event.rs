@@ -1,5 +1,7 @@
 //! Everything that can happen to a run. The names are what `replay` shows.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use trycore_agents::{AgentError, Opened, Usage};
@@ -8,8 +10,9 @@ use super::budget::{Ceiling, Scope};
 use super::gate::{Note, Signature};
 use super::launch::{Ending, Launch};
 use super::plan::PlannedTask;
+use super::proof::Proof;
 use super::report::{DomainReport, RunReport};
-use super::{Block, Built, Charter, Check, Handover, Job, Product, Question, StageName};
+use super::{Block, Built, Charter, Check, Handover, Job, Kept, Product, Question, StageName};
 use crate::run::config::Config;
 use crate::run::notifier::Kind;
 use crate::topology::Team;
@@ -41,6 +44,10 @@ pub enum Event {
     Attended { by_host: bool },
     #[serde(rename = "run.reloaded")]
     Reloaded(Box<Config>),
+    #[serde(rename = "run.moved")]
+    Moved { root: PathBuf, worktrees: PathBuf },
+    #[serde(rename = "run.note")]
+    Noted { text: String },
     #[serde(rename = "team.changed")]
     TeamChanged(Team),
 
@@ -78,7 +85,9 @@ pub enum Event {
     QuestionsTimedOut { ids: Vec<String>, waited_ms: u64 },
 
     #[serde(rename = "build.based")]
-    Based { commit: String },
+    Based { commit: String, follows: Option<String> },
+    #[serde(rename = "build.verified")]
+    Verified(Proof),
     #[serde(rename = "check.ran")]
     Checked { task: Option<String>, check: Check },
     #[serde(rename = "task.planned")]
@@ -97,6 +106,8 @@ pub enum Event {
     TaskFailed { task: String, reason: String },
     #[serde(rename = "task.blocked")]
     TaskBlocked { task: String, block: Block, reason: String },
+    #[serde(rename = "task.kept")]
+    WorkKept { task: String, kept: Kept },
     #[serde(rename = "squad.report")]
     DomainReported { to: String, report: DomainReport },
     #[serde(rename = "global.consolidated-report")]
@@ -167,6 +178,7 @@ impl Event {
             | Event::TaskDispatched { task, .. }
             | Event::TaskBuilt { task, .. }
             | Event::TaskDelivered { task, .. }
+            | Event::WorkKept { task, .. }
             | Event::TaskFailed { task, .. }
             | Event::TaskBlocked { task, .. } => Some(task),
             Event::Checked { task, .. } => task.as_deref(),

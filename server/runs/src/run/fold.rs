@@ -29,6 +29,8 @@ impl Run {
             turns: Vec::new(),
             questions: Vec::new(),
             base: None,
+            follows: None,
+            proof: None,
             head: None,
             domain_reports: BTreeMap::new(),
             report: None,
@@ -97,7 +99,18 @@ impl Run {
                 self.last_ending = None;
             }
             Event::TeamChanged(team) => self.team = Arc::new(team.clone()),
-            Event::Based { commit } => self.base = Some(commit.clone()),
+            Event::Moved { root, worktrees } => {
+                Arc::make_mut(&mut self.charter).root = root.clone();
+                if let Some(turn) = self.handover.as_mut().map(Arc::make_mut) {
+                    turn.folder = worktrees.join(turn.folder.file_name().unwrap_or_default());
+                }
+            }
+            Event::Based { commit, follows } => {
+                (self.base, self.follows) = (Some(commit.clone()), follows.clone());
+            }
+            Event::Verified(proof) => {
+                (self.proof, self.report) = (Some(Arc::new(proof.clone())), None)
+            }
             Event::TasksPlanned { tasks } => self.add_tasks(tasks),
             Event::DomainReported { report, .. } => {
                 self.domain_reports.insert(report.domain.clone(), Arc::new(report.clone()));
@@ -263,14 +276,16 @@ impl Run {
                 task.failed_check = (!check.passed()).then(|| check.clone());
                 return;
             }
+            Event::WorkKept { kept, .. } => return task.kept.push(kept.clone()),
             Event::TaskReady { .. } => TaskState::Ready,
             Event::TaskDispatched { .. } => {
                 task.attempts += 1;
+                task.kept.retain(|kept| kept.lasting);
                 (task.started_at, task.ended_at) = (Some(at), None);
                 TaskState::Working
             }
             Event::TaskBuilt { built, .. } => {
-                task.built = Some(built.clone());
+                (task.built, task.failed_check) = (Some(built.clone()), None);
                 TaskState::Built
             }
             Event::TaskDelivered { commit, .. } => {
@@ -322,6 +337,7 @@ impl Run {
                 attempts: 0,
                 built: None,
                 failed_check: None,
+                kept: Vec::new(),
                 last_failure: None,
                 started_at: None,
                 ended_at: None,

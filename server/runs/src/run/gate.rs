@@ -1,4 +1,4 @@
-//! The seven measured conditions of a gate, and the signatures that close one.
+//! The measured conditions of a gate, and the signatures that close one.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
+use super::proof::Finding;
 use super::{Built, Policy, Recommendation, Run, Stage, StageName, StageState};
 use crate::text::{self, some_of};
 
@@ -20,6 +21,7 @@ pub enum Condition {
     Citations,
     Stories,
     Boundary,
+    Findings,
 }
 
 /// A condition that does not hold.
@@ -141,6 +143,11 @@ impl Run {
             Condition::Stories => {
                 let left = tasks.filter(|task| !task.is_delivered());
                 ("not delivered", left.map(|task| task.plan.id.clone()).collect())
+            }
+            Condition::Findings => {
+                let holding =
+                    self.findings().iter().filter(|it| it.holds && stage.name == StageName::Build);
+                ("found", holding.map(Finding::headline).collect())
             }
             Condition::Boundary => {
                 ("changed outside the declared paths", delivered(|built| &built.outside).collect())

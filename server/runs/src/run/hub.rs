@@ -109,11 +109,10 @@ fn tests(run: &Run) -> Option<HubReport> {
             (false, format!("task {}: {}", task.plan.id, headline(&check.to_string())))
         }
         None if run.tasks.iter().all(|task| task.is_delivered()) => {
-            let (test, head) = (run.config.command("test")?, run.head.as_ref()?);
-            (
-                true,
-                format!("`{test}` passed on {} at {head}; {}", run.charter.branch, run.outcome()),
-            )
+            let ((commands, head), branch) = (run.passed()?, &run.charter.branch);
+            let found = run.findings().iter().map(|it| format!("; found {}", it.headline()));
+            let (commands, found) = (commands.join("`, `"), text::join(found, ""));
+            (true, format!("`{commands}` passed on {branch} at {head}; {}{found}", run.outcome()))
         }
         None => return None,
     };

@@ -10,6 +10,7 @@ mod hub;
 pub mod launch;
 pub(crate) mod notifier;
 pub mod plan;
+pub mod proof;
 pub mod report;
 mod stage;
 pub mod step;
@@ -26,13 +27,14 @@ use trycore_agents::{AgentError, Usage};
 
 pub use hub::{HubReport, Slice};
 pub use stage::{Choice, Policy, Product, Question, Recommendation, Stage, StageName, StageState};
-pub use task::{Block, Built, Check, Task, TaskState, TaskStatus};
+pub use task::{Block, Built, Check, Kept, Task, TaskState, TaskStatus};
 
 use crate::error::{Error, Result};
 use crate::topology::Team;
 use budget::{Ceiling, Scope, Usd};
 use config::{Config, StageSettings};
 use launch::{Ending, Launch};
+use proof::Proof;
 use report::{DomainReport, RunReport};
 
 /// What a run is given at its creation, and keeps.
@@ -66,8 +68,11 @@ pub struct Run {
     pub tasks: Vec<Arc<Task>>,
     pub turns: Vec<Arc<TurnRecord>>,
     pub questions: Vec<Arc<Question>>,
-    /// The commit on which building began, once `test` has passed there.
+    /// The commit on which it builds, once the checks have passed there.
     pub base: Option<String>,
+    /// The branch whose later commits a retry builds on.
+    pub follows: Option<String>,
+    pub proof: Option<Arc<Proof>>,
     /// The last commit that the engine put on the run's branch.
     pub head: Option<String>,
     pub domain_reports: BTreeMap<String, Arc<DomainReport>>,
@@ -189,6 +194,11 @@ impl Run {
     /// Whether a model planned the tasks, rather than there being one for each domain.
     pub fn is_staged(&self) -> bool {
         self.stages.len() > 1
+    }
+
+    /// Whether it is one task for a slice, with no stages and no reports.
+    pub fn is_quick(&self) -> bool {
+        !self.is_staged() && self.charter.slice.is_some()
     }
 
     pub fn task(&self, key: &str) -> Option<&Task> {

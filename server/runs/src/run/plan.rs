@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use trycore_base::paths::Paths;
 
+use super::Slice;
 use crate::error::Error;
 use crate::text;
 use crate::topology::Team;
@@ -38,6 +39,21 @@ pub fn one_for_each_domain(team: &Team) -> Vec<PlannedTask> {
         depends_on: Vec::new(),
     };
     team.domains.iter().map(task).collect()
+}
+
+/// The plan of a quick run: the whole slice, for the team's first domain.
+pub fn one_for_a_slice(team: &Team, slice: &Slice) -> Vec<PlannedTask> {
+    let id = text::check_name("task", &slice.epic).map_or("slice", |()| &slice.epic);
+    let task = |domain: &crate::topology::Domain| PlannedTask {
+        id: id.to_owned(),
+        title: slice.goal.lines().next().unwrap_or(id).to_owned(),
+        brief: String::new(),
+        domain: domain.name.clone(),
+        agent: None,
+        paths: slice.paths.clone(),
+        depends_on: Vec::new(),
+    };
+    team.domains.iter().take(1).map(task).collect()
 }
 
 /// Why `team` cannot build a model's plan, if it cannot.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use super::proof::Finding;
 use super::{Block, Run, StageState, Task, TaskState, TaskStatus};
 use crate::text;
 
@@ -29,6 +30,8 @@ pub struct RunReport {
     pub failed: Vec<String>,
     pub summary: String,
     pub risks: Vec<String>,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
     pub recommendation: Advice,
     pub domains: Vec<DomainReport>,
 }
@@ -183,7 +186,10 @@ impl Run {
             Some(format!("{} changed undeclared paths: {}", task.plan.id, text::some_of(outside)))
         });
         let mut risks: Vec<String> = domains.iter().flat_map(|d| d.blockers.clone()).collect();
-        risks.extend(strays.chain(unusable));
+        let kept = self.tasks.iter().flat_map(|task| {
+            task.kept.iter().map(|kept| format!("{}: {}", task.plan.id, kept.note))
+        });
+        risks.extend(strays.chain(kept).chain(unusable));
         let prose = prose.map_err(|problem| risks.push(format!("the summary failed: {problem}")));
         let prose = prose.ok().flatten().unwrap_or_default();
         risks.extend(prose.risks);
@@ -196,6 +202,7 @@ impl Run {
                 .trim_end()
                 .to_owned(),
             risks,
+            findings: self.findings().to_vec(),
             recommendation: self.advice(&self.tasks.iter().map(AsRef::as_ref).collect::<Vec<_>>()),
             domains,
         }

@@ -22,10 +22,11 @@ pub struct Task {
     pub pinned: bool,
     pub state: TaskState,
     pub attempts: u32,
-    /// What its last attempt that passed `test` made.
+    /// What its last attempt that passed its checks made.
     pub built: Option<Built>,
     /// Its last check, if that failed.
     pub failed_check: Option<Check>,
+    pub kept: Vec<Kept>,
     /// For the next prompt.
     pub last_failure: Option<String>,
     pub started_at: Option<Timestamp>,
@@ -38,7 +39,7 @@ pub enum TaskState {
     Pending,
     Ready,
     Working,
-    /// Has passed `test`, and waits for its turn to merge.
+    /// Has passed its checks, and waits for its turn to merge.
     Built,
     Delivered {
         commit: String,
@@ -88,7 +89,15 @@ pub struct Built {
     pub unresolved: Vec<String>,
 }
 
-/// One run of `install` or `test` by the engine.
+/// Work of a task that is on no branch, and where it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kept {
+    pub note: String,
+    /// Whether it stays there when the task is tried again.
+    pub lasting: bool,
+}
+
+/// One run of `install` or of a check.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     pub name: String,
@@ -137,6 +146,11 @@ impl Task {
 }
 
 impl Check {
+    /// How it ended, and the end of its output.
+    pub fn report(&self) -> String {
+        format!("{self}\n{}", self.output).trim_end().to_owned()
+    }
+
     pub fn passed(&self) -> bool {
         self.end.is_success()
     }
@@ -164,6 +178,7 @@ impl fmt::Display for Check {
                 "{name} (`{command}`) exited with 127: {missing}. A new worktree has only committed \
                  files, so the `install` key of {CONFIG_FILE} must provide it"
             ),
+            None if command.is_empty() => f.write_str("it would not work in a fresh clone"),
             None if self.passed() => write!(f, "{name} (`{command}`) passed"),
             None => write!(f, "{name} (`{command}`) {end}"),
         }

@@ -1,5 +1,7 @@
 //! The events of a run's log.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 
 use super::mirror::{Mirror, mirror};
@@ -25,6 +27,10 @@ mirror! {
         Attended { by_host: bool },
         #[serde(rename = "run.reloaded")]
         Reloaded(config: Box<Config>),
+        #[serde(rename = "run.moved")]
+        Moved { root: PathBuf, worktrees: PathBuf },
+        #[serde(rename = "run.note")]
+        Noted { text: String },
         #[serde(rename = "team.changed")]
         TeamChanged(team: Team),
 
@@ -62,7 +68,9 @@ mirror! {
         QuestionsTimedOut { ids: Vec<String>, waited_ms: u64 },
 
         #[serde(rename = "build.based")]
-        Based { commit: String },
+        Based { commit: String, follows: Option<String> },
+        #[serde(rename = "build.verified")]
+        Verified(proof: Proof),
         #[serde(rename = "check.ran")]
         Checked { task: Option<String>, check: Check },
         #[serde(rename = "task.planned")]
@@ -81,6 +89,8 @@ mirror! {
         TaskFailed { task: String, reason: String },
         #[serde(rename = "task.blocked")]
         TaskBlocked { task: String, block: Block, reason: String },
+        #[serde(rename = "task.kept")]
+        WorkKept { task: String, kept: Kept },
         #[serde(rename = "squad.report")]
         DomainReported { to: String, report: DomainReport },
         #[serde(rename = "global.consolidated-report")]

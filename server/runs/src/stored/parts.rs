@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::mirror::{Mirror, mirror};
-use crate::run::{self, budget, gate, plan, report};
+use crate::run::{self, budget, gate, plan, proof, report};
 
 mirror! {
     struct Listing = crate::view::Listing {
@@ -128,6 +128,24 @@ mirror! {
         NotStarted(cause: String),
     };
 
+    struct Proof = proof::Proof {
+        commit: String,
+        passed: Vec<String>,
+        findings: Vec<Finding>,
+    };
+
+    struct Finding = proof::Finding {
+        kind: String,
+        paths: Vec<String>,
+        detail: String,
+        holds: bool,
+    };
+
+    struct Kept = run::Kept {
+        note: String,
+        lasting: bool,
+    };
+
     struct Built = run::Built {
         base: String,
         commit: String,
@@ -164,6 +182,8 @@ mirror! {
         failed: Vec<String>,
         summary: String,
         risks: Vec<String>,
+        #[serde(default)]
+        findings: Vec<Finding>,
         recommendation: Advice,
         domains: Vec<DomainReport>,
     };

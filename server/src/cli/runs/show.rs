@@ -167,7 +167,8 @@ pub fn to_decide(run: &Run) -> String {
         }
         _ => format!("To review: trycore run output {}\n", run.id()),
     });
-    run.open_questions().map(describe).chain(reader).collect()
+    let findings = run.findings().iter().map(|found| format!("Found: {found}\n"));
+    run.open_questions().map(describe).chain(findings).chain(reader).collect()
 }
 
 fn charter(remote: &Remote, run: &Run) {
@@ -196,7 +197,9 @@ fn report(remote: &Remote, run: &Run) {
         ("failed", commas(&report.failed)),
         ("advice", Some(report.recommendation.to_string())),
     ]);
-    let risks = labelled(report.risks.iter().map(|risk| ("risk", Some(risk.clone()))));
+    let findings = report.findings.iter().map(|found| ("finding", Some(found.to_string())));
+    let risks =
+        labelled(report.risks.iter().map(|risk| ("risk", Some(risk.clone()))).chain(findings));
     let domains: String =
         report.domains.iter().map(|it| format!("\n{}", domain_report(it))).collect();
     output::report(remote.json, &report, format!("{}\n\n{facts}{risks}{domains}", report.summary));
@@ -247,6 +250,7 @@ fn task(remote: &Remote, run: &Run, log: &[Entry], task: &Task) {
         ("time", time(task)),
         ("summary", view.summary.map(str::to_owned)),
         ("files", commas(view.files)),
+        ("kept", commas(&view.kept.iter().map(ToString::to_string).collect::<Vec<_>>())),
         ("blocker", view.blocker.map(str::to_owned)),
     ]);
     let mut data = json!(view);
