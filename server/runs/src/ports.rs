@@ -12,7 +12,7 @@ use trycore_base::process::Environment;
 use trycore_delivery::verifier::Verifier;
 
 use crate::error::Result;
-pub use crate::run::{HubReport, Slice};
+pub use crate::run::{Closing, HubReport, Slice};
 use crate::topology::Access;
 pub use crate::topology::Provider;
 
@@ -57,8 +57,18 @@ pub trait Queue: Send + Sync {
     /// Whether `slice` is still this agent's, as far as is known without asking the hub.
     async fn holds(&self, root: &Path, slice: &str) -> Result<bool>;
 
+    /// Does for the agent's slice what `ops done` does: verifies `work`, archives and lands.
+    async fn close(&self, root: &Path, work: Finished, env: &Environment) -> Result<Closing>;
+
     /// Stores a report for delivery. One that is given again under the same `key` counts once.
     async fn report(&self, root: &Path, slice: &str, key: &str, report: &HubReport) -> Result<()>;
+}
+
+/// All that a run has built.
+pub struct Finished {
+    pub branch: String,
+    pub commit: String,
+    pub summary: String,
 }
 
 pub struct TurnRequest {

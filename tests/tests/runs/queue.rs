@@ -1,7 +1,7 @@
 //! Runs whose goal is a slice of the hub.
 
 use serde_json::{Value, json};
-use trycore_tests::agent_clis::fake::Act;
+use trycore_tests::agent_clis::fake::{Act, Fake};
 use trycore_tests::runs::{ALL_AUTO, Project, script};
 use trycore_tests::sandbox::{Sandbox, is_alive, wait_until};
 
@@ -43,16 +43,40 @@ fn the_hub_sees_progress_checkpoints_and_only_the_verdicts_that_were_measured() 
     for told in ["EP-1: A cart", "Shoppers keep things.", "Totals include tax", "- src/**"] {
         assert!(prompt.contains(told), "{prompt}");
     }
-    assert_eq!(
-        verdicts(&project),
-        json!([["dor", "PASS"], ["coherence_link", "PASS"], ["tdd", "PASS"]])
-    );
+    let measured = ["dor", "coherence_link", "tdd", "tdd", "wiring_verified", "dod"];
+    assert_eq!(verdicts(&project), json!(measured.map(|gate| [gate, "PASS"])));
     let (checkpoints, branch) = (at_hub(&project, "checkpoint_recorded"), project.branch());
-    assert_eq!((checkpoints.len(), &checkpoints[1]["branch"]), (2, &json!(branch)));
+    assert_eq!(checkpoints[1]["branch"], branch);
     assert_eq!(checkpoints[1]["commit_sha"], project.git(["rev-parse", &branch]));
     assert!(json!(at_hub(&project, "progress_noted")).to_string().contains("02-how/design begins"));
-    assert_eq!(project.status()["slice"]["gates"]["dod"], false);
+}
+
+#[test]
+fn a_finished_run_closes_its_slice_and_the_next_starts_from_what_landed() {
+    let project = Project::new();
+    claim(&project, "--gates what:auto,plan:auto");
+    project.trycore("hub epic add EP-2 --title 'A list' --depends-on EP-1").success();
+    project.trycore("run auto").exits(4);
+    project.trycore("approve").success().says("EP-1 is archived");
+    assert_eq!(project.git("show trycore/landed:src/task-T2.txt"), "built");
+
+    project
+        .script(Fake::new().when("# trycore: task ", script::build("src/list-{folder}.txt", "x")));
+    project.trycore(format!("run new list --from-queue --team shop {ALL_AUTO}")).success();
+    project.trycore("run auto").success().says("EP-2 is archived");
+    project.git(format!("cat-file -e {}:src/task-T2.txt", project.branch()));
+    project.git("cat-file -e trycore/landed:src/list-task-T2.txt");
+}
+
+#[test]
+fn a_gate_that_the_epic_asks_for_keeps_the_slice_open_until_it_is_passed() {
+    let project = Project::new();
+    project.trycore(format!("{EPIC} --gate fidelity")).success();
+    project.trycore(format!("run new cart --from-queue --team shop {ALL_AUTO}")).success();
+    project.trycore("run auto").success().says("still open").says("fidelity");
     project.trycore("run new again --from-queue --team shop").exits(2).says("has built EP-1");
+    project.pass("fidelity").success();
+    project.trycore("run resume").success().says("EP-1 is archived");
 }
 
 #[test]

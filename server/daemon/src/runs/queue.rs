@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use trycore_base::process::Environment;
 use trycore_base::text;
 use trycore_proto::event::{Event, MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, Verdict};
-use trycore_runs::ports::{Hold, Host, HubReport, Queue, Slice};
+use trycore_runs::ports::{Closing, Finished, Hold, Host, HubReport, Queue, Slice};
 use trycore_runs::{Error, Result};
 use trycore_worker::ops::{self, Op};
 use trycore_worker::outbox::Row;
@@ -43,6 +43,21 @@ impl Queue for Hosting {
         let record = self.owner(root).await?.view.record();
         let active = record.projection.active_slice.as_ref();
         Ok(record.lost.is_none() && active.is_some_and(|active| active.slice_id == slice))
+    }
+
+    async fn close(&self, root: &Path, work: Finished, env: &Environment) -> Result<Closing> {
+        // The branch stays after it has landed, since `ship` and the run's status name it.
+        let Finished { branch, commit, summary } = work;
+        let work = ops::Work { branch, commit, summary, own_branch: false };
+        let reply = ops::finish(&self.daemon.worktrees, caller(root, root, env), env, work).await;
+        let archived = reply.code == 0;
+        // The run has shown its checks and findings itself. What is new comes after them.
+        let news = reply.stdout.lines().skip_while(|line| !line.contains(" is archived"));
+        let said = match archived {
+            true => text::join(news, " "),
+            false => reply.stdout + &reply.stderr.replace("trycore: ", ""),
+        };
+        Ok(Closing { archived, said: said.trim_end().to_owned() })
     }
 
     async fn report(&self, root: &Path, slice: &str, key: &str, report: &HubReport) -> Result<()> {

@@ -145,19 +145,22 @@ impl Engine {
     async fn claim(&self, new: &NewRun, env: &Environment) -> Result<Slice> {
         let slice = self.site.queue.claim(&new.root, env).await?;
         let runs = self.list().await?;
-        let mut earlier = runs.iter().filter(|run| run.slice.as_ref() == Some(&slice.id));
-        match earlier.find(|run| run.is_open() || run.status == Status::Completed) {
-            Some(run) if !run.is_open() => Err(refused!(
-                "run {} has built {}, which is still claimed. Finish it with `trycore ops next-step`.",
-                run.id,
-                slice.epic
-            )),
-            Some(run) => Err(refused!(
-                "run {0} already works on {1}. Go on with `trycore run auto {0}`, or cancel it.",
-                run.id,
-                slice.epic
-            )),
-            None => Ok(slice),
+        for listed in runs.iter().filter(|run| run.slice.as_ref() == Some(&slice.id)) {
+            let (id, epic) = (&listed.id, &slice.epic);
+            if listed.is_open() {
+                return Err(refused!(
+                    "run {id} already works on {epic}. Go on with `trycore run auto {id}`, or cancel it."
+                ));
+            }
+            // A slice that was archived is claimed again only if it has been reopened.
+            let was_archived = |run: Arc<Run>| run.closing.as_ref().is_some_and(|it| it.archived);
+            if listed.status == Status::Completed && !self.run(id).await.is_ok_and(was_archived) {
+                return Err(refused!(
+                    "run {id} has built {epic}, which is still claimed. Close it with `trycore run \
+                     resume {id}`, or finish it with `trycore ops next-step`."
+                ));
+            }
         }
+        Ok(slice)
     }
 }

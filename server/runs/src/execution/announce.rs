@@ -4,9 +4,11 @@
 use super::Execution;
 use crate::error::Result;
 use crate::notice::Notice;
+use crate::ports::Finished;
 use crate::run::event::Event;
 use crate::run::step::{Step, Waiting};
-use crate::run::{Policy, Run, StageName, StageState};
+use crate::run::{Policy, Run, StageName, StageState, Status};
+use crate::text;
 
 impl Execution {
     /// Tells the first thing that is due, and returns whether there was one.
@@ -19,6 +21,30 @@ impl Execution {
         self.notify(run, notice).await;
         self.record(told).await?;
         Ok(true)
+    }
+
+    /// Hands in the slice of a run that has delivered all of it, unless that has been done.
+    pub(super) async fn close_slice(&self) -> Result<()> {
+        let (run, queue, root) = (self.run().await?, &self.site.queue, &self.charter.root);
+        let is_whole = run.tasks.iter().all(|task| task.is_delivered() || !run.is_required(task));
+        let is_due = run.is_staged() && run.status() == Status::Completed && is_whole;
+        let is_archived = run.closing.as_ref().is_some_and(|closing| closing.archived);
+        let Some(slice) = run.charter.slice.as_ref().filter(|_| is_due && !is_archived) else {
+            return Ok(());
+        };
+        if !queue.holds(root, &slice.id).await? {
+            return Ok(());
+        }
+        self.site.tell_hub(&self.store, &run).await?;
+        let _shown = self.show(&slice.epic, None, "verifying and landing");
+        let summaries = run.tasks.iter().filter_map(|task| task.delivery()).map(|it| &it.summary);
+        let work = Finished {
+            branch: self.charter.branch.clone(),
+            commit: self.tip().await?,
+            summary: format!("Run {}. {}", run.id(), text::join(summaries, " ")),
+        };
+        let closing = queue.close(root, work, &self.crew.env).await?;
+        self.record(Event::SliceClosed(closing)).await.map(drop)
     }
 
     /// Whatever the notifier does, the run goes on.

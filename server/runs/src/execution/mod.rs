@@ -148,11 +148,8 @@ impl Execution {
             .run()
             .await
             .is_ok_and(|run| run.stages.iter().all(|s| s.announced) && run.current().is_none());
-        let mut ending = match self.interruption().await {
-            Some(interruption) => self.interrupted(interruption).await,
-            None => self.supervise().await,
-        }
-        .unwrap_or_else(|error| Exit::Refused.saying(error.to_string()));
+        let ending = self.see_through().await;
+        let mut ending = ending.unwrap_or_else(|error| Exit::Refused.saying(error.to_string()));
         if let Some(error) = self.unlogged.get() {
             let resume = format!("Then go on with `trycore run resume {}`.", self.charter.id);
             ending = Exit::Refused.saying(format!("The agents are stopped: {error} {resume}"));
@@ -168,6 +165,19 @@ impl Execution {
             self.notify(&run, Notice::ended(&run, &ending)).await;
         }
         ending
+    }
+
+    async fn see_through(self: &Arc<Self>) -> Result<Ending> {
+        let ending = match self.interruption().await {
+            Some(interruption) => self.interrupted(interruption).await?,
+            None => self.supervise().await?,
+        };
+        if ending.exit != Exit::Done {
+            return Ok(ending);
+        }
+        // Only now, since archiving ends the lease that was being watched.
+        self.close_slice().await?;
+        Ok(self.ending(&*self.run().await?, Exit::Done))
     }
 
     async fn supervise(self: &Arc<Self>) -> Result<Ending> {

@@ -4,7 +4,7 @@ use super::budget::dollars;
 use super::event::Event;
 use super::report::headline;
 use super::step::{self, Step, Waiting};
-use super::{Policy, Run};
+use super::{Closing, Policy, Run};
 use crate::text::{self, line};
 
 impl Event {
@@ -146,6 +146,7 @@ impl Event {
                 format!("{kind}: {reason}. {output}")
             }
             Event::HubTold { through } => format!("up to event {through}"),
+            Event::SliceClosed(closing) => closing.said.clone(),
             Event::LeaseLost { .. } => "the slice is no longer this agent's".to_owned(),
         };
         line(&words, 600)
@@ -178,7 +179,17 @@ impl Run {
         let (words, command) = match step::next(self) {
             Step::Finished if self.delivered() == 0 => return ("It has ended".to_owned(), None),
             Step::Finished => {
-                (format!("The work is on {}", self.charter.branch), self.command("ship"))
+                let place = format!("The work is on {}", self.charter.branch);
+                match &self.closing {
+                    None => (place, self.command("ship")),
+                    Some(Closing { archived: true, said }) => {
+                        (format!("{place}. {said}"), self.command("ship"))
+                    }
+                    Some(Closing { archived: false, said }) => (
+                        format!("{place}, and its slice is still open: {said}"),
+                        format!("trycore run resume {id}"),
+                    ),
+                }
             }
             Step::Cancelled => {
                 ("It is cancelled".to_owned(), format!("trycore run resume {id} --force"))

@@ -12,7 +12,9 @@ use super::launch::{Ending, Launch};
 use super::plan::PlannedTask;
 use super::proof::Proof;
 use super::report::{DomainReport, RunReport};
-use super::{Block, Built, Charter, Check, Handover, Job, Kept, Product, Question, StageName};
+use super::{
+    Block, Built, Charter, Check, Closing, Handover, Job, Kept, Product, Question, StageName,
+};
 use crate::run::config::Config;
 use crate::run::notifier::Kind;
 use crate::topology::Team;
@@ -145,6 +147,8 @@ pub enum Event {
     NotifyFailed { kind: Kind, reason: String, output: String, duration_ms: u64 },
     #[serde(rename = "hub.reported")]
     HubTold { through: u32 },
+    #[serde(rename = "hub.closed")]
+    SliceClosed(Closing),
     #[serde(rename = "hub.lease-lost")]
     LeaseLost { commit: String, unmerged: Vec<String> },
 }

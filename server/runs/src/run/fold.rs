@@ -41,6 +41,7 @@ impl Run {
             launch: None,
             last_ending: None,
             orphaned: false,
+            closing: None,
             retries: 0,
             raised: BTreeMap::new(),
             warned: BTreeMap::new(),
@@ -127,6 +128,7 @@ impl Run {
                 self.raised.insert(*scope, *ceiling);
             }
             Event::NotifySent { .. } | Event::NotifyFailed { .. } => self.orphaned = false,
+            Event::SliceClosed(closing) => self.closing = Some(closing.clone()),
             Event::HubTold { through } => self.unreported.retain(|(seq, _)| seq > through),
             _ => {}
         }

@@ -1,7 +1,7 @@
 //! What the hub is told of a run that came from its queue.
 //!
 //! A verdict is sent only for what the engine measured, and its evidence says exactly what that
-//! was. The slice's other gates stay open.
+//! was. The gates that nobody judged stay open.
 
 use serde::{Deserialize, Serialize};
 use trycore_base::paths::Paths;
@@ -23,6 +23,14 @@ pub struct Slice {
     pub paths: Paths,
     /// The commit at which an earlier holder left it.
     pub checkpoint: Option<String>,
+}
+
+/// What came of handing a finished run's slice in, as `ops done` does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Closing {
+    pub archived: bool,
+    /// Whether it landed, or what holds it.
+    pub said: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]

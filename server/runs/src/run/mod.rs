@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 use trycore_agents::{AgentError, Usage};
 
-pub use hub::{HubReport, Slice};
+pub use hub::{Closing, HubReport, Slice};
 pub use stage::{Choice, Policy, Product, Question, Recommendation, Stage, StageName, StageState};
 pub use task::{Block, Built, Check, Kept, Task, TaskState, TaskStatus};
 
@@ -88,6 +88,8 @@ pub struct Run {
     pub last_ending: Option<Ending>,
     /// The daemon died while it was detached, and no notice has said so.
     pub orphaned: bool,
+    /// The latest attempt to close its slice.
+    pub closing: Option<Closing>,
     /// Automatic retries since a stage last succeeded or a person last launched it.
     pub retries: u8,
     raised: BTreeMap<Scope, Ceiling>,

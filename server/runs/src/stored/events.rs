@@ -128,6 +128,8 @@ mirror! {
         NotifyFailed { kind: Kind, reason: String, output: String, duration_ms: u64 },
         #[serde(rename = "hub.reported")]
         HubTold { through: u32 },
+        #[serde(rename = "hub.closed")]
+        SliceClosed(closing: Closing),
         #[serde(rename = "hub.lease-lost")]
         LeaseLost { commit: String, unmerged: Vec<String> },
     };

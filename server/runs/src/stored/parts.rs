@@ -36,6 +36,11 @@ mirror! {
         slice: Option<Slice>,
     };
 
+    struct Closing = run::Closing {
+        archived: bool,
+        said: String,
+    };
+
     struct Slice = run::Slice {
         id: String,
         epic: String,
