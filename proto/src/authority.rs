@@ -30,6 +30,8 @@ pub const COMMANDS: &[(&str, Authority)] = &[
     ("hub epic|context|proposal|release|front|project|token", Anyone),
     ("hub epic|context|proposal|release|front|project|token *", Person),
     ("hub epic|context|proposal|release|front|project|token list|show|versions|drift|help", Anyone),
+    ("land", OutsideRuns),
+    ("land --accept|--into", Person),
     // Agents and teams.
     ("session|fleet|conformance|workspace|profile|agent|team", OutsideRuns),
     ("workspace|profile|agent|team list|show", Anyone),

@@ -174,8 +174,9 @@ pub fn ops_request(args: &[String]) -> OpsRequest {
     for name in named.chain(piped.then_some("-")) {
         files.entry(name.to_owned()).or_insert_with(|| read_named(name).map_err(|e| e.to_string()));
     }
-    let may_run_checks = args.iter().any(|arg| matches!(&**arg, "verify" | "done" | "gate"));
-    let env = may_run_checks.then(variables);
+    let runs_programs =
+        args.iter().any(|arg| matches!(&**arg, "verify" | "done" | "gate" | "claim" | "archive"));
+    let env = runs_programs.then(variables);
     OpsRequest { id: uuid::Uuid::new_v4().to_string(), args: args.to_vec(), files, env }
 }
 

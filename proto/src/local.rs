@@ -109,7 +109,7 @@ pub struct OpsRequest {
     /// The files that the arguments name, by that name (`-` is stdin), or why one was unreadable.
     /// The caller reads them, since the daemon sees neither its pipes nor its sandbox.
     pub files: BTreeMap<String, Result<String, String>>,
-    /// All the caller's variables, for an op that may run the project's checks. Never stored.
+    /// All the caller's variables, for an op that may run checks or reach a git remote. Never stored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub env: Option<BTreeMap<String, String>>,
 }

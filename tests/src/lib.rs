@@ -6,6 +6,9 @@
 pub mod agent_clis;
 pub mod bench;
 pub mod fake_hub;
+#[cfg(unix)]
+pub mod forges;
+pub mod landing;
 pub mod models;
 pub mod runs;
 pub mod sandbox;

@@ -8,6 +8,7 @@ use trycore_base::period::Period;
 use trycore_base::process::{Argv, End, Environment};
 
 use crate::checkout::resolution;
+use crate::forge;
 use crate::receipt::Check;
 use crate::repository::Repository;
 use crate::sandbox::{Sandbox, Site};
@@ -26,8 +27,11 @@ impl Runner {
         folder: &Path,
         temp: &Path,
     ) -> Result<Runner> {
+        let mut env = env.clone();
+        repository.withhold_forge_token(&mut env);
+        forge::withhold_token(settings, &mut env);
         let repository = repository.main();
-        let mut env = resolution::redirect(env, settings.commands.values(), repository, folder);
+        let mut env = resolution::redirect(&env, settings.commands.values(), repository, folder);
         let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|free| free.local_addr());
         if let Ok(address) = free {
             env.set("PORT", address.port().to_string());

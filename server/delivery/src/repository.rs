@@ -11,8 +11,9 @@ use trycore_base::git::Git;
 use trycore_base::process::Environment;
 use trycore_proto::repo::Worktree;
 
+use crate::merge::Merger;
 use crate::settings::{CONFIG_FILE, Settings};
-use crate::tree;
+use crate::{forge, refs, tree};
 
 pub const LANDING_BRANCH: &str = "trycore/landed";
 const USUAL_DEFAULTS: [&str; 4] = ["main", "master", "trunk", "develop"];
@@ -117,8 +118,14 @@ impl Repository {
     ) -> Result<String> {
         let tips: Vec<&str> = branches.tips().chain(also).map(String::as_str).collect();
         let Some(first) = tips.first() else { return Ok(head.to_owned()) };
-        let args = [&["merge-base", head], &tips[..]].concat();
-        let base = self.bases.get(&args[1..], self.git(env).ask(&args)).await?;
+        let fork = async {
+            // A claim's base that no branch began at may have been collected since.
+            let git = self.git(env);
+            let here = refs::present(&git, also.iter().map(String::as_str)).await?;
+            let known: Vec<&str> = branches.tips().map(String::as_str).chain(here).collect();
+            Merger::new(&git).fork_point(head, &known).await
+        };
+        let base = self.bases.get(&[&[head], &tips[..]].concat(), fork).await?;
         Ok(base.unwrap_or_else(|| (*first).to_owned()))
     }
 
@@ -136,6 +143,11 @@ impl Repository {
             Some(settings) if !settings.is_blank() => Ok(settings),
             _ => self.settings_on_disk(),
         }
+    }
+
+    /// Takes the forge's token out of an environment that an agent's code will see.
+    pub fn withhold_forge_token(&self, env: &mut Environment) {
+        forge::withhold_token(&self.settings_on_disk().unwrap_or_default(), env);
     }
 
     pub fn settings_on_disk(&self) -> Result<Settings> {

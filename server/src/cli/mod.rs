@@ -8,6 +8,7 @@ mod help;
 pub mod hub;
 mod inspect;
 pub mod install;
+mod land;
 mod lifecycle;
 mod mcp;
 mod outbox;
@@ -46,6 +47,8 @@ enum Command {
     Inspect(inspect::Command),
     /// See, send, retry or drop this worktree's queued events
     Outbox(outbox::Args),
+    /// Merge finished slices into one branch, if they pass together
+    Land(land::Args),
     /// What an agent does with its slice
     Ops(ops::Line),
     /// Answer a hook of an agent CLI, with its payload on stdin
@@ -124,6 +127,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Install(command) => install::run(command).await,
             Command::Lifecycle(command) => lifecycle::run(command).await,
             Command::Inspect(command) => inspect::run(command).await,
+            Command::Land(args) => land::run(args).await,
             Command::Outbox(args) => outbox::run(args).await,
             Command::Serves { args } => Ok(ExitCode::from(u8::from(!ops::is_served(&args)))),
             // They are declared for `--help`. Written as it shows them, they never get this far.

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use reqwest::header::HeaderMap;
-use reqwest::{Client, Method};
+use reqwest::{Client, Method, RequestBuilder};
 use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
@@ -45,6 +45,12 @@ impl Caller {
         self.send("POST", path, body.to_string()).unwrap()
     }
 
+    /// For a server that goes by the content type.
+    #[track_caller]
+    pub fn json(&self, method: &str, path: &str, body: &Value) -> Reply {
+        exchange(self.request(method, path).json(body)).unwrap()
+    }
+
     /// An error means that no whole answer came.
     pub fn send(
         &self,
@@ -52,17 +58,22 @@ impl Caller {
         path: &str,
         body: impl Into<String>,
     ) -> reqwest::Result<Reply> {
-        let method: Method = method.parse().unwrap();
-        let mut request = self.client.request(method, format!("{}{path}", self.base));
-        if !self.token.is_empty() {
-            request = request.bearer_auth(&self.token);
-        }
-        RUNTIME.block_on(async {
-            let response = request.body(body.into()).send().await?;
-            let (status, headers) = (response.status().as_u16(), response.headers().clone());
-            Ok(Reply { status, headers, text: response.text().await? })
-        })
+        exchange(self.request(method, path).body(body.into()))
     }
+
+    fn request(&self, method: &str, path: &str) -> RequestBuilder {
+        let method: Method = method.parse().unwrap();
+        let request = self.client.request(method, format!("{}{path}", self.base));
+        if self.token.is_empty() { request } else { request.bearer_auth(&self.token) }
+    }
+}
+
+fn exchange(request: RequestBuilder) -> reqwest::Result<Reply> {
+    RUNTIME.block_on(async {
+        let response = request.send().await?;
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        Ok(Reply { status, headers, text: response.text().await? })
+    })
 }
 
 impl Reply {

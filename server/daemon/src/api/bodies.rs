@@ -84,3 +84,12 @@ pub struct Cursor {
     pub run: String,
     pub after: u32,
 }
+
+#[derive(Serialize, Deserialize)]
+pub struct LandOrder {
+    /// Epics' codes and runs' ids.
+    pub names: Vec<String>,
+    pub into: Option<String>,
+    pub accept: bool,
+    pub dry_run: bool,
+}

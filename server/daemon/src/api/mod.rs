@@ -3,6 +3,7 @@
 
 mod bodies;
 
+use trycore_delivery::land::Report;
 use trycore_proto::route::{Lines, Nothing};
 use trycore_proto::routes;
 use trycore_runs::run::event::Entry;
@@ -34,6 +35,9 @@ routes! {
     /// Turns every worktree's undelivered events into the harness's outbox files, and counts them.
     /// The daemon then exits, since it would adopt them again.
     HandBack: POST "/v1/outbox/hand-back" for "uninstall", Nothing => usize;
+
+    /// Lasts no longer than the connection. The error is a refusal.
+    Land: POST "/v1/land" for "land", Asking<LandOrder> => std::result::Result<Report, String>;
 
     /// The turn lasts no longer than the connection.
     BeginTurn: POST "/v1/turns" for "session", TurnOrder => Lines<TurnEvent>;

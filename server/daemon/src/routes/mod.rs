@@ -3,6 +3,7 @@
 mod agents;
 mod doctor;
 mod hub;
+mod land;
 mod lifecycle;
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ pub fn router(daemon: &Arc<Daemon>, runs: &Arc<Runs>) -> Router {
         .merge(lifecycle::routes(daemon))
         .merge(hub::routes(daemon))
         .merge(doctor::routes(runs))
+        .merge(land::routes(runs))
         .merge(console::routes(runs))
         .merge(turns::routes(runs))
         .merge(runs::routes(runs))

@@ -73,7 +73,8 @@ impl Host for Hosting {
     }
 
     async fn perform(&self, request: TurnRequest) -> Result<Turn> {
-        let TurnRequest { provider, access, root, folder, env, updates, .. } = request;
+        let TurnRequest { provider, access, root, folder, mut env, updates, .. } = request;
+        self.daemon.worktrees.verifier()?.repository().withhold_forge_token(&mut env);
         let catalogue = catalogue()?;
         let ids = catalogue.iter().map(|agent| &agent.id);
         let cli = catalogue.get(&provider).ok_or_else(|| Error::unknown("CLI", &provider, ids))?;

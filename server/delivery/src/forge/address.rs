@@ -77,7 +77,7 @@ impl Settings {
     }
 
     /// Removes the variables that may hold the token: the usual ones, and any that `token_command` names.
-    pub fn withhold_token(&self, env: &mut Environment) {
+    fn withhold_token(&self, env: &mut Environment) {
         let command = self.token_command.iter().flat_map(Argv::words);
         let named =
             command.flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
@@ -88,6 +88,16 @@ impl Settings {
             .filter(|name| !is_needed(name))
             .chain(TOKEN_VARIABLES)
             .for_each(|name| env.remove(name));
+    }
+}
+
+/// Keeps the forge's token from a check or an agent, in a project that uses a forge. Another may
+/// need the same variables to install its packages.
+pub fn withhold_token(project: &crate::Settings, env: &mut Environment) {
+    let forge: Settings = project.table("forge").unwrap_or_default();
+    let land: serde_json::Value = project.table("land").unwrap_or_default();
+    if forge != Settings::default() || land["via"] == "pull-request" {
+        forge.withhold_token(env);
     }
 }
 

@@ -9,7 +9,7 @@ mod pace;
 mod pulls;
 pub mod words;
 
-pub use self::address::{Address, Dialect, Settings};
+pub use self::address::{Address, Dialect, Settings, withhold_token};
 pub use self::client::{Client, Fault};
 pub use self::pace::Pace;
 pub use self::pulls::{Draft, Pull, PullState};

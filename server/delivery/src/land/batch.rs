@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use trycore_base::error::Result;
 
-use super::merge::Merged;
 use super::scribe::Scribe;
 use super::{Entry, Fate, Judge, Landing, Style};
+use crate::merge::Merged;
 
 #[derive(Clone, Debug)]
 pub(super) struct Point {

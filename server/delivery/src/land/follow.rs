@@ -4,10 +4,10 @@ use trycore_base::error::Result;
 use trycore_base::git::Git;
 use trycore_base::text;
 
-use super::EPIC_TRAILER;
-use super::merge::Merged;
 use super::scribe::Scribe;
 use super::target::{Position, Target};
+use super::{EPIC_TRAILER, RUN_TRAILER};
+use crate::merge::Merged;
 
 pub(super) struct Follower<'a> {
     pub git: &'a Git,
@@ -52,8 +52,9 @@ impl Follower<'_> {
         if merger.contains(source, old).await? || !merger.contains(start, old).await? {
             return Ok(false);
         }
-        let (landing, dropped) = (format!("--grep=^{EPIC_TRAILER}: "), format!("{source}..{old}"));
-        Ok(self.git.text(&["rev-list", "-1", &landing, &dropped]).await?.is_empty())
+        let landing = format!("--grep=^({EPIC_TRAILER}|{RUN_TRAILER}): ");
+        let dropped = format!("{source}..{old}");
+        Ok(self.git.text(&["rev-list", "-1", "-E", &landing, &dropped]).await?.is_empty())
     }
 
     async fn join(&self, ours: &str, theirs: &str, name: &str) -> Joined {

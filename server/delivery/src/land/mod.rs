@@ -1,21 +1,25 @@
 //! The merge queue: finished work reaches a branch only as a tree that has passed its checks.
 //!
-//! [`Queue`] knows git and a [`Judge`], and serves runs as well as slices.
+//! [`Queue`] knows git and a [`Judge`], and serves runs as well as slices. [`Lander`] brings a
+//! hub's slices to it, or to pull requests.
 
 mod batch;
 mod follow;
-pub mod merge;
 mod plan;
 mod queue;
-pub(crate) mod refs;
 mod remote;
 mod scribe;
 mod settings;
+mod slices;
 mod target;
 
-pub use self::queue::{Entry, Fate, Judge, Landing, Outcome, Queue, Trial};
-pub use self::settings::{LANDING_BRANCH, Settings, Via};
+pub use self::queue::{Entry, Fate, Judge, Outcome, Queue, Trial};
+pub use self::settings::{Settings, Via};
+pub use self::slices::{Archive, Base, Cause, Hub, Lander, Report, Request, Setback};
 pub use self::target::{Style, Target};
+pub use crate::merge::{self, Landing};
+pub(crate) use crate::refs;
 
-/// The trailer by which a landing commit names its epic.
+/// The trailers by which a landing commit names its epic, or its run.
 const EPIC_TRAILER: &str = "Trycore-Epic";
+const RUN_TRAILER: &str = "Trycore-Run";

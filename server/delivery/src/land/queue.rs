@@ -11,6 +11,7 @@ use super::follow::Follower;
 use super::plan::{self, Next, Search};
 use super::scribe::Scribe;
 use super::target::{Position, Style, Swap, Target};
+use crate::merge::Landing;
 
 /// How often in a row the branch may move under a batch before the queue gives up.
 const MAX_LOST_RACES: usize = 25;
@@ -28,13 +29,6 @@ pub struct Entry {
     pub message: String,
     /// The trailer that ends the message, by which the commit is found again.
     pub mark: String,
-}
-
-/// Some work, and the commit by which it landed.
-#[derive(Clone, Debug)]
-pub struct Landing {
-    pub work: String,
-    pub commit: String,
 }
 
 /// A tree that the branch may move to.

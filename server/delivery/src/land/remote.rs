@@ -9,7 +9,7 @@ use trycore_base::error::{Error, Result};
 use trycore_base::git::Git;
 use trycore_base::text;
 
-use super::refs;
+use crate::refs;
 
 /// Words by which GitHub, GitLab, Gitea and Bitbucket refuse a push to a guarded branch.
 const PROTECTION: [&str; 5] =

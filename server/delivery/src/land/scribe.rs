@@ -4,7 +4,7 @@ use trycore_base::error::{Error, Result};
 use trycore_base::git::Git;
 use trycore_base::{files, text};
 
-use super::merge::Merger;
+use crate::merge::Merger;
 
 pub(super) struct Scribe {
     pub merger: Merger,

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-pub const LANDING_BRANCH: &str = "trycore/landed";
+use crate::repository::LANDING_BRANCH;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -6,10 +6,10 @@ use trycore_base::error::{Error, Result};
 use trycore_base::git::Git;
 use trycore_base::text;
 
-use super::merge::Merger;
-use super::refs::{self, Refs, head};
 use super::remote::Remote;
-use super::settings::LANDING_BRANCH;
+use crate::merge::Merger;
+use crate::refs::{self, Refs, head};
+use crate::repository::LANDING_BRANCH;
 
 #[derive(Clone, Debug)]
 pub struct Target {

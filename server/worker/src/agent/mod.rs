@@ -36,7 +36,7 @@ pub use self::chores::Chore;
 pub use self::claim::{ClaimError, Claimed};
 pub use self::dispatch::Fate;
 pub use self::identity::RegisterError;
-pub use self::record::{Record, folder as records_folder, roots as recorded_roots};
+pub use self::record::{Record, Start, folder as records_folder, roots as recorded_roots};
 pub use self::sessions::{Level, Reading, Session, Sessions};
 pub use self::situation::{Audience, Situation};
 pub use self::view::View;

@@ -29,6 +29,17 @@ pub struct Record {
     pub mirrored: Option<(String, Phase)>,
     /// Counts claims, so that a late reply about an earlier lease is told from one about this.
     pub claims: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<Start>,
+}
+
+/// Where the slice that was last claimed begins.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Start {
+    pub slice_id: String,
+    pub base: String,
+    /// Its own commit, if it was reopened.
+    pub left_at: Option<String>,
 }
 
 /// Who the hub said that a token is.

@@ -30,7 +30,10 @@ impl Invocation {
         let wish =
             Wish { preferred_epic_strict: epic.is_some(), preferred_epic: epic, ..Wish::default() };
         match self.agent.claim_for(&wish, &mut self.notes).await.map_err(explain)? {
-            Claimed::Slice(slice) => Ok(self.describe(&slice)),
+            Claimed::Slice(slice) => {
+                let base = self.base(&slice).await;
+                Ok(self.describe(&slice, base))
+            }
             Claimed::Other(work) => {
                 Ok(self.report(&work, format!("The hub offers work that is not a slice:\n{}", files::pretty(&work))))
             }
@@ -40,7 +43,14 @@ impl Invocation {
         }
     }
 
-    fn describe(&self, slice: &Slice) -> String {
+    /// The slice is claimed whether or not its base can be found.
+    async fn base(&mut self, slice: &Slice) -> Option<String> {
+        let env = self.environment();
+        let base = self.worktrees.base(&self.agent, &env, slice, &mut self.notes).await;
+        base.map_err(|error| self.notes.push(format!("the slice has no base: {error}"))).ok()?
+    }
+
+    fn describe(&self, slice: &Slice, base: Option<String>) -> String {
         let list = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
         let lease = self.situation().hub.lease.clone();
         let checkout = self.checkout(slice);
@@ -69,7 +79,7 @@ impl Invocation {
         text += "Then run `trycore ops next-step`.";
         let next_step::Checkout { work_branch, .. } = checkout;
         self.report(
-            &serde_json::json!({ "slice": slice, "lease": lease, "branch": work_branch }),
+            &serde_json::json!({ "slice": slice, "lease": lease, "branch": work_branch, "base": base }),
             text,
         )
     }

@@ -3,6 +3,7 @@
 use strum::VariantArray;
 use trycore_base::text;
 use trycore_delivery::Receipt;
+use trycore_delivery::land::Request;
 use trycore_delivery::settings::TEST;
 use trycore_delivery::snapshot::Snapshot;
 use trycore_proto::event::{Event, MAX_SUMMARY_CHARS, Verdict};
@@ -16,19 +17,10 @@ use crate::outbox::Row;
 use crate::projection::Slice;
 use crate::proof::Dossier;
 use crate::settings::Mode;
+use crate::worktrees::Work;
 
 /// What `init` and the agent CLIs write. Left uncommitted, it is nobody's unfinished work.
 const TOOLS_OWN: [&str; 2] = [".claude/", ".trycore/"];
-
-/// A slice's finished work.
-#[derive(Clone, Debug)]
-pub struct Work {
-    pub branch: String,
-    pub commit: String,
-    pub summary: String,
-    /// Whether trycore made the branch, and so removes it once it has landed.
-    pub own_branch: bool,
-}
 
 impl Invocation {
     pub(super) async fn done(&mut self, summary: String) -> Done {
@@ -112,9 +104,20 @@ impl Invocation {
         self.hand_in(slice, measured_events(slice, &receipt, &work, has_checklist)).await?;
         self.close(&self.slice()?, Some(&work)).await?;
         let code = &slice.epic_code;
-        let text =
-            format!("{receipt}\n{code} is archived. `trycore ops claim` takes the next slice.");
-        Ok(self.report(&serde_json::json!({ "epic": code, "receipt": receipt }), text))
+        let landing =
+            self.worktrees.land(&self.agent, &self.environment(), Request::all_and(code)).await;
+        let fate = match &landing {
+            Ok(report) => report.about(code),
+            Err(refusal) => format!("It has not landed: {refusal}"),
+        };
+        let text = format!(
+            "{receipt}\n{code} is archived.\n{fate}\n`trycore ops claim` takes the next slice."
+        );
+        let landed = landing.as_ref().is_ok_and(|report| report.landed.contains(code));
+        let json = serde_json::json!({
+            "epic": code, "receipt": receipt, "landed": landed, "fate": fate, "landing": landing.ok(),
+        });
+        Ok(self.report(&json, text))
     }
 
     /// Archives the slice, with the `work` that is to be landed.
@@ -122,6 +125,15 @@ impl Invocation {
         let open = slice.open_gates().join(", ");
         if !open.is_empty() {
             self.notes.push(format!("these gates stay open on the board: {open}"));
+        }
+        if let Some(work) = work {
+            let env = self.environment();
+            match self.worktrees.keep_for_landing(&env, slice, work.clone()).await {
+                Ok(notes) => self.notes.extend(notes),
+                Err(error) => {
+                    self.notes.push(format!("keep its branch until it has landed: {error}"))
+                }
+            }
         }
         let mut events = steps(slice.phase(), Phase::Pr);
         events.extend(work.map(|work| Event::SliceDelivered {

@@ -14,6 +14,7 @@ mod requests;
 mod status;
 mod verify;
 mod waiting;
+mod way;
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -31,12 +32,12 @@ use trycore_proto::local::{Caller, OpsRequest, Reply};
 use trycore_proto::slice::Phase;
 
 pub use self::args::{Line, is_served};
-pub use self::done::Work;
 pub use self::op::Op;
 use self::reading::Files;
 pub(crate) use self::waiting::Underway;
 use crate::agent::{Agent, Situation};
 use crate::settings::{Mode, Settings};
+pub use crate::worktrees::Work;
 use crate::worktrees::Worktrees;
 
 /// How long the caller waits for an answer. The shim waits a little longer.

@@ -4,6 +4,7 @@ use strum::VariantArray;
 use trycore_base::text::shell_word;
 use trycore_proto::slice::{Gate, Phase};
 
+use super::way::Way;
 use super::{Done, Invocation, done, git};
 use crate::projection::Slice;
 use crate::proof;
@@ -12,9 +13,7 @@ use crate::settings::Mode;
 /// How the checkout stands to the slice.
 pub struct Checkout {
     pub work_branch: String,
-    is_on_it: bool,
-    /// Whether it has been created, here or by an earlier holder.
-    exists: bool,
+    way: Way,
     remote: Option<String>,
 }
 
@@ -46,9 +45,7 @@ impl Invocation {
         let worktree = &self.agent.layout().worktree;
         let work_branch = work_branch(slice, &self.agent.view.settings.branch_prefixes());
         Checkout {
-            is_on_it: worktree.branch().as_ref() == Some(&work_branch),
-            exists: slice.checkpoint.as_ref().is_some_and(|at| at.branch == work_branch)
-                || worktree.has_ref(&format!("refs/heads/{work_branch}")),
+            way: Way::to(&work_branch, worktree, slice, self.agent.view.record().start.as_ref()),
             remote: git::remote(worktree),
             work_branch,
         }
@@ -58,8 +55,7 @@ impl Invocation {
 impl Checkout {
     /// The command that leads to the work branch, unless we are on it.
     pub fn switch(&self) -> Option<String> {
-        let create = if self.exists { "" } else { "-c " };
-        (!self.is_on_it).then(|| format!("git switch {create}{}", shell_word(&self.work_branch)))
+        self.way.command(&self.work_branch)
     }
 }
 

@@ -125,7 +125,12 @@ impl Invocation {
 
     /// Where the slice may have begun, besides the landing and the default branch.
     fn starting_points(&self) -> Vec<String> {
-        Vec::new()
+        let (record, slice) = (self.agent.view.record(), self.slice().ok());
+        let start = record
+            .start
+            .iter()
+            .filter(|start| slice.iter().any(|it| it.slice_id == start.slice_id));
+        start.map(|start| start.base.clone()).collect()
     }
 
     async fn measure(&mut self, case: &Case, tree: &str) -> Result<Receipt, Stop> {

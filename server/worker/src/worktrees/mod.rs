@@ -1,5 +1,6 @@
 //! A repository's worktrees. Each is an agent of the hub, or else a task in an agent's run.
 
+mod landing;
 mod queue;
 mod stranded;
 
@@ -15,11 +16,13 @@ use tokio_util::task::TaskTracker;
 use trycore_base::error::{Error, Result};
 use trycore_base::layout::Layout;
 use trycore_base::{clock, platform};
+use trycore_delivery::land::Lander;
 use trycore_delivery::{Repository, Verifier, copies};
 use trycore_proto::endpoint::Endpoint;
 use trycore_proto::local::Caller;
 use trycore_proto::repo::Worktree;
 
+pub use self::landing::Work;
 pub use self::queue::{Flushed, Listing, Selection};
 pub use self::stranded::{REMEDY as STRANDED_REMEDY, Stranded};
 use crate::agent::{self, Agent, Services};
@@ -46,6 +49,7 @@ pub struct Worktrees {
     pub(crate) underway: Underway,
     store: Store,
     verifier: Result<Arc<Verifier>>,
+    lander: Result<Arc<Lander>>,
     embedded_hub: Arc<dyn Mint>,
     agents: Mutex<Vec<Arc<Agent>>>,
     /// The worktrees of runs' tasks, each with the agent whose run it is.
@@ -66,8 +70,10 @@ impl Worktrees {
         platform::create_private_folder(&records).map_err(Error::io("create", &records))?;
         let repository = Arc::new(Repository::new(&repo));
         let copies = copies::default_dir(&repository);
+        let verifier = copies.map(|copies| Arc::new(Verifier::new(repository, copies)));
         Ok(Arc::new(Worktrees {
-            verifier: copies.map(|copies| Arc::new(Verifier::new(repository, copies))),
+            lander: verifier.clone().map(|verifier| Arc::new(Lander::new(verifier))),
+            verifier,
             setup: Setup::load(&repo)?,
             endpoint: Endpoint::of(&repo.common_dir),
             store: Store::open(&state_dir)?,

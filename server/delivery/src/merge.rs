@@ -4,7 +4,7 @@ use tokio::sync::OnceCell;
 use trycore_base::error::{Error, Result};
 use trycore_base::git::Git;
 
-use super::{Landing, refs};
+use crate::refs;
 
 /// Who commits where git knows no name.
 const STAND_IN: [&str; 2] = ["user.name=trycore", "user.email=trycore@localhost"];
@@ -28,6 +28,13 @@ pub enum Merged {
     Conflict(Vec<String>),
     /// The two share no history that this clone has.
     Unrelated,
+}
+
+/// Some work, and the commit by which it landed.
+#[derive(Clone, Debug)]
+pub struct Landing {
+    pub work: String,
+    pub commit: String,
 }
 
 impl Merger {
@@ -65,7 +72,7 @@ impl Merger {
         commit_tree(self.author().await, tree, parents, message, false).await
     }
 
-    pub(super) async fn signed(
+    pub(crate) async fn signed(
         &self,
         tree: &str,
         parents: &[&str],
@@ -91,7 +98,7 @@ impl Merger {
         commit_tree(&git, &format!("{files_of}^{{tree}}"), parents, "Scaffold", false).await
     }
 
-    pub(super) async fn tree(&self, commit: &str) -> Result<String> {
+    pub(crate) async fn tree(&self, commit: &str) -> Result<String> {
         self.git.text(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).await
     }
 
@@ -118,7 +125,7 @@ impl Merger {
 
     /// `tip`, or a stand-in with its files that also descends from the work in `landed`. Git cannot tell that a
     /// squash holds the commits which it replaced, and would merge them a second time.
-    pub(super) async fn knowing(&self, tip: &str, landed: &[Landing]) -> Result<String> {
+    pub(crate) async fn knowing(&self, tip: &str, landed: &[Landing]) -> Result<String> {
         let mut parents = vec![tip];
         let commits = landed.iter().flat_map(|landing| [&*landing.work, &*landing.commit]);
         let here = refs::present(&self.git, commits).await?;
@@ -133,7 +140,7 @@ impl Merger {
 
     /// The commit of `tip` that already had all of `work`, which now conflicts in `paths`: a squash
     /// that was changed afterwards.
-    pub(super) async fn squash_of(
+    pub(crate) async fn squash_of(
         &self,
         work: &str,
         tip: &str,
@@ -155,7 +162,7 @@ impl Merger {
     }
 
     /// The commit after `from` on the first-parent line of `tip` that has the trailer `mark`.
-    pub(super) async fn marked(&self, from: &str, tip: &str, mark: &str) -> Result<Option<String>> {
+    pub(crate) async fn marked(&self, from: &str, tip: &str, mark: &str) -> Result<Option<String>> {
         let (range, format) = (format!("{from}..{tip}"), "--format=%H%n%(trailers:only)%x00");
         let args = [
             "rev-list",

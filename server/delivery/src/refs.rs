@@ -14,13 +14,13 @@ const STALE_LOCK: Duration = Duration::from_secs(2);
 const RETURNS_TO: [&str; 3] = ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"];
 
 #[derive(Clone, Debug)]
-pub(super) struct Ref {
+pub(crate) struct Ref {
     pub name: String,
     pub commit: String,
     pub checkout: Option<PathBuf>,
 }
 
-pub(super) struct Refs(pub Vec<Ref>);
+pub(crate) struct Refs(pub Vec<Ref>);
 
 pub(crate) fn head(branch: &str) -> String {
     format!("refs/heads/{branch}")
@@ -52,7 +52,7 @@ impl Refs {
 
 /// Runs a git command that writes refs or files to its end, even if the caller is dropped. Git
 /// that is killed halfway leaves its locks behind.
-pub(super) async fn finish(git: &Git, args: &[&str], input: String) -> Result<()> {
+pub(crate) async fn finish(git: &Git, args: &[&str], input: String) -> Result<()> {
     let (git, args) = (git.clone(), args.iter().map(|arg| (*arg).to_owned()).collect::<Vec<_>>());
     let task = tokio::spawn(async move { git.bytes(&args, input.as_bytes()).await });
     task.await.map_err(Error::new)?.map(drop)
@@ -103,7 +103,7 @@ pub(crate) fn is_in_use(folder: &Path, branch: &str) -> bool {
 }
 
 /// Those of `commits` that this clone has. Whatever is not a full hash is not among them.
-pub(super) async fn present<'a>(
+pub(crate) async fn present<'a>(
     git: &Git,
     commits: impl IntoIterator<Item = &'a str>,
 ) -> Result<Vec<&'a str>> {
@@ -118,6 +118,16 @@ pub(super) async fn present<'a>(
     Ok(found.filter(|(_, kind)| kind == b"commit").map(|(hash, _)| hash).collect())
 }
 
-pub(super) fn is_hash(text: &str) -> bool {
+pub(crate) fn is_hash(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Whether git would take `name` for a branch, and for nothing else on a command line.
+pub(crate) fn is_branch_name(name: &str) -> bool {
+    let is_part =
+        |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
+    name.split('/').all(is_part)
+        && !name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
+        && !(name.contains("..") || name.contains("@{") || name.ends_with('.'))
+        && !(name.starts_with('-') || name == "HEAD" || name == "@")
 }
