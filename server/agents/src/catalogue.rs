@@ -6,8 +6,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use trycore_base::process::Environment;
 
-use crate::AgentError;
-use crate::error::Fault;
+use crate::error::{AgentError, ErrorClass, Fault};
 
 /// How a CLI is launched and spoken to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,6 +74,11 @@ impl Cli {
         }
     }
 
+    /// Whether its commands can be made to go through a [shell of ours](crate::SessionSpec::shell).
+    pub fn takes_a_shell(&self) -> bool {
+        matches!(self.dialect, Dialect::Claude | Dialect::OpenCode)
+    }
+
     /// Where the CLI is installed, for someone with this environment.
     pub fn locate(&self, environment: &Environment) -> Option<PathBuf> {
         environment.find_program(&self.program, Path::new("/"))
@@ -82,7 +86,34 @@ impl Cli {
 
     /// As [`Agent::locate`], with an error that says how to install it.
     pub fn require(&self, environment: &Environment) -> Result<PathBuf, AgentError> {
-        self.locate(environment).ok_or_else(|| self.missing().of(self))
+        self.locate(environment).ok_or_else(|| self.error(self.missing()))
+    }
+
+    pub(crate) fn error(&self, fault: Fault) -> AgentError {
+        AgentError {
+            class: fault.class,
+            message: format!("{}: {}", self.name, fault.message),
+            remedy: fault.remedy.unwrap_or_else(|| self.remedy(fault.class)),
+            resets_at: fault.resets_at,
+        }
+    }
+
+    fn remedy(&self, class: ErrorClass) -> String {
+        let name = &self.name;
+        match (class, &self.login) {
+            (ErrorClass::Unavailable, _) => {
+                "`trycore fleet` lists the agents to choose from.".into()
+            }
+            (ErrorClass::Auth, Some(login)) => format!("Sign in with `{login}`, or check the key."),
+            (ErrorClass::Auth, None) => format!("Sign in to {name}, or check the key."),
+            (ErrorClass::Quota, _) => "Wait for the limit to reset, or use another account.".into(),
+            (ErrorClass::InvalidModel, _) => format!("Choose a model that {name} offers."),
+            (ErrorClass::Transient, _) => "Check the provider's address and try again.".into(),
+            (ErrorClass::Timeout, _) => "Try again, with more time if the work needs it.".into(),
+            (ErrorClass::Protocol, _) => {
+                format!("Check that `{}` works by itself, and try again.", self.program)
+            }
+        }
     }
 
     pub(crate) fn missing(&self) -> Fault {

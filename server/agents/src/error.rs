@@ -4,8 +4,6 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use trycore_base::process::Secret;
 
-use crate::Cli;
-
 const MAX_MESSAGE_CHARS: usize = 2000;
 /// A local server takes any word as its key, and that word may be part of a message.
 const SHORTEST_REAL_KEY: usize = 12;
@@ -63,24 +61,6 @@ impl ErrorClass {
             _ if says(SIGNED_OUT) || (is_wrong && says(&["key", "credential"])) => ErrorClass::Auth,
             _ if is_wrong && says(&["model"]) => ErrorClass::InvalidModel,
             _ => ErrorClass::Transient,
-        }
-    }
-
-    fn remedy(self, agent: &Cli) -> String {
-        let name = &agent.name;
-        match (self, &agent.login) {
-            (ErrorClass::Unavailable, _) => {
-                "`trycore fleet` lists the agents to choose from.".into()
-            }
-            (ErrorClass::Auth, Some(login)) => format!("Sign in with `{login}`, or check the key."),
-            (ErrorClass::Auth, None) => format!("Sign in to {name}, or check the key."),
-            (ErrorClass::Quota, _) => "Wait for the limit to reset, or use another account.".into(),
-            (ErrorClass::InvalidModel, _) => format!("Choose a model that {name} offers."),
-            (ErrorClass::Transient, _) => "Check the provider's address and try again.".into(),
-            (ErrorClass::Timeout, _) => "Try again, with more time if the work needs it.".into(),
-            (ErrorClass::Protocol, _) => {
-                format!("Check that `{}` works by itself, and try again.", agent.program)
-            }
         }
     }
 }
@@ -142,15 +122,6 @@ impl Fault {
         match key.map(Secret::expose).filter(|key| key.len() >= SHORTEST_REAL_KEY) {
             Some(key) => Fault { message: self.message.replace(key, "[key]"), ..self },
             None => self,
-        }
-    }
-
-    pub fn of(self, agent: &Cli) -> AgentError {
-        AgentError {
-            class: self.class,
-            message: format!("{}: {}", agent.name, self.message),
-            remedy: self.remedy.unwrap_or_else(|| self.class.remedy(agent)),
-            resets_at: self.resets_at,
         }
     }
 }

@@ -28,6 +28,9 @@ pub struct SessionSpec {
     /// What that session has cost so far. ACP agents report only a session's total, so without
     /// this the cost of their resumed turn is unknown.
     pub resumed_cost_usd: Option<f64>,
+    /// A program that stands in for `bash`, and must run every command of the agent. Only a CLI
+    /// that [takes a shell](Cli::takes_a_shell) is launched with one.
+    pub shell: Option<PathBuf>,
     pub ceiling: Ceiling,
     pub deadlines: Deadlines,
     pub keeper: Keeper,
@@ -46,6 +49,7 @@ impl SessionSpec {
             key: None,
             resume: None,
             resumed_cost_usd: None,
+            shell: None,
             ceiling: Ceiling::default(),
             keeper: Keeper::this_program(),
         }

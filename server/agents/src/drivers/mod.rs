@@ -99,6 +99,9 @@ impl Launch {
 const KEY_VARIABLE: &str = "TRYCORE_PROVIDER_KEY";
 
 pub fn prepare(spec: &SessionSpec, prompt: &str) -> Result<(Launch, Box<dyn Driver>), Fault> {
+    if spec.shell.is_some() && !spec.agent.takes_a_shell() {
+        return Err(Fault::unavailable("trycore cannot put its commands in a sandbox"));
+    }
     let mut launch =
         Launch { args: spec.agent.args.clone(), environment: spec.environment.clone() };
     let driver: Box<dyn Driver> = match spec.agent.dialect {

@@ -69,7 +69,3 @@ impl<Call> Peer<Call> {
         }
     }
 }
-
-pub fn client_info() -> Value {
-    json!({ "name": "trycore", "version": env!("CARGO_PKG_VERSION") })
-}

@@ -307,7 +307,7 @@ impl Exchange {
                 Err(Fault::protocol(format!("it quit before the turn was over, with {exit}")))
             }
         };
-        let end = end.map_err(|fault| fault.without(self.spec.key.as_ref()).of(&self.spec.agent));
+        let end = end.map_err(|fault| self.spec.agent.error(fault.without(self.spec.key.as_ref())));
         // It takes a second or two, which whoever cancels should not wait for.
         if self.spec.agent.dialect == Dialect::OpenCode
             && self.has_several_replies

@@ -61,7 +61,7 @@ impl Session {
         match self.exchange {
             Ok(exchange) => exchange.close().await,
             Err(fault) => Turn {
-                end: Err(fault.of(&self.agent)),
+                end: Err(self.agent.error(fault)),
                 text: String::new(),
                 usage: Usage::default(),
                 opened: None,

@@ -3,8 +3,13 @@
 //! A config option of the right category wins whole. Without one, the choice is built from the
 //! older `models` or `modes`.
 
+use agent_client_protocol_schema::v1::{
+    self as acp, SessionConfigKind, SessionConfigOptionCategory as Category,
+    SessionConfigSelectOptions,
+};
 use serde_json::{Value, json};
 
+use super::reading::read;
 use crate::ErrorClass;
 use crate::drivers::{items, owned};
 use crate::error::Fault;
@@ -36,22 +41,33 @@ struct Choice {
 }
 
 impl Choice {
-    fn configured(result: &Value, category: &str) -> Option<Choice> {
-        let option =
-            items(&result["configOptions"]).find(|option| option["category"] == category)?;
-        // An entry is a value, or a group of them.
-        let entries = items(&option["options"]);
-        let entries = entries.flat_map(|entry| items(&entry["options"]).chain([entry]));
+    fn configured(options: &[acp::SessionConfigOption], category: Category) -> Option<Choice> {
+        let option = options.iter().find(|option| option.category.as_ref() == Some(&category))?;
+        let SessionConfigKind::Select(select) = &option.kind else { return None };
+        let entries: Vec<_> = match &select.options {
+            SessionConfigSelectOptions::Ungrouped(entries) => entries.iter().collect(),
+            SessionConfigSelectOptions::Grouped(groups) => {
+                groups.iter().flat_map(|group| &group.options).collect()
+            }
+            _ => Vec::new(),
+        };
         Some(Choice {
-            config_id: Some(owned(&option["id"])?),
-            current: owned(&option["currentValue"])?,
-            values: entries.filter_map(|entry| owned(&entry["value"])).collect(),
+            config_id: Some(option.id.to_string()),
+            current: select.current_value.to_string(),
+            values: entries.iter().map(|entry| entry.value.to_string()).collect(),
         })
     }
 
-    fn built(current: &Value, available: &Value, id: &str) -> Option<Choice> {
-        let values = items(available).filter_map(|entry| owned(&entry[id])).collect();
-        Some(Choice { config_id: None, current: owned(current)?, values })
+    fn of_modes(modes: acp::SessionModeState) -> Choice {
+        let values = modes.available_modes.iter().map(|mode| mode.id.to_string()).collect();
+        Choice { config_id: None, current: modes.current_mode_id.to_string(), values }
+    }
+
+    /// The protocol has dropped `models` and `session/set_model`, and Gemini CLI has nothing else.
+    fn of_models(models: &Value) -> Option<Choice> {
+        let values = items(&models["availableModels"]).filter_map(|it| owned(&it["modelId"]));
+        let current = owned(&models["currentModelId"])?;
+        Some(Choice { config_id: None, current, values: values.collect() })
     }
 
     fn list(&self) -> String {
@@ -71,16 +87,16 @@ pub struct Choices {
 }
 
 impl Choices {
-    pub fn announced(session: &Value) -> Choices {
-        let (models, modes) = (&session["models"], &session["modes"]);
-        let model =
-            || Choice::built(&models["currentModelId"], &models["availableModels"], "modelId");
-        let mode = || Choice::built(&modes["currentModeId"], &modes["availableModes"], "id");
-        Choices {
-            model: Choice::configured(session, "model").or_else(model),
-            effort: Choice::configured(session, "thought_level"),
-            mode: Choice::configured(session, "mode").or_else(mode),
-        }
+    /// Every answer that opens or changes a session has the members of the one to `session/load`.
+    pub fn announced(result: &Value) -> Result<Choices, Fault> {
+        let session: acp::LoadSessionResponse = read("session", result)?;
+        let options = session.config_options.unwrap_or_default();
+        let configured = |category| Choice::configured(&options, category);
+        Ok(Choices {
+            model: configured(Category::Model).or_else(|| Choice::of_models(&result["models"])),
+            effort: configured(Category::ThoughtLevel),
+            mode: configured(Category::Mode).or(session.modes.map(Choice::of_modes)),
+        })
     }
 
     fn of(&self, setting: Setting) -> Option<&Choice> {
@@ -97,6 +113,7 @@ impl Choices {
     /// The method and parameters that choose `wanted`; none if there is nothing to change.
     pub fn change(
         &self,
+        session: &str,
         setting: Setting,
         wanted: &str,
     ) -> Result<Option<(&'static str, Value)>, Fault> {
@@ -109,9 +126,14 @@ impl Choices {
                     .refusal(format!("it has no {setting} {wanted}, only {}", choice.list())))
             }
             Some(Choice { config_id: Some(id), .. }) => {
-                Ok(Some(("session/set_config_option", json!({ "configId": id, "value": wanted }))))
+                let value = acp::SessionConfigValueId::from(wanted.to_owned());
+                let params =
+                    acp::SetSessionConfigOptionRequest::new(session.to_owned(), id.clone(), value);
+                Ok(Some((acp::AGENT_METHOD_NAMES.session_set_config_option, json!(params))))
             }
-            Some(_) => Ok(Some(("session/set_model", json!({ "modelId": wanted })))),
+            Some(_) => {
+                Ok(Some(("session/set_model", json!({ "sessionId": session, "modelId": wanted }))))
+            }
         }
     }
 
@@ -123,7 +145,7 @@ impl Choices {
                 model.current = wanted.to_owned();
             }
             _ => {
-                let now = Choices::announced(result);
+                let now = Choices::announced(result)?;
                 self.model = now.model.or(self.model.take());
                 self.effort = now.effort;
             }
@@ -154,9 +176,12 @@ mod tests {
         let modes =
             json!({ "currentModeId": "a", "availableModes": [{ "id": "a" }, { "id": "b" }] });
         let mut session = json!({ "modes": modes });
-        assert_eq!(Choices::announced(&session).describe_modes(), "mode a of a, b, from its modes");
+        assert_eq!(
+            Choices::announced(&session).unwrap().describe_modes(),
+            "mode a of a, b, from its modes"
+        );
         session["configOptions"] = json!([option("mode", "c", json!([{ "value": "c" }]))]);
-        let described = Choices::announced(&session).describe_modes();
+        let described = Choices::announced(&session).unwrap().describe_modes();
         assert_eq!(described, "mode c of c, from its configOptions");
     }
 
@@ -164,8 +189,8 @@ mod tests {
     fn a_model_is_found_in_a_group_and_must_be_confirmed() {
         let groups = json!([{ "group": "g", "options": [{ "value": "m1" }, { "value": "m2" }] }]);
         let unchanged = json!({ "configOptions": [option("model", "m1", groups)] });
-        let mut choices = Choices::announced(&unchanged);
-        assert_eq!(choices.change(Setting::Model, "m2").unwrap().unwrap().1["value"], "m2");
+        let mut choices = Choices::announced(&unchanged).unwrap();
+        assert_eq!(choices.change("s", Setting::Model, "m2").unwrap().unwrap().1["value"], "m2");
         let refusal = choices.confirm(Setting::Model, "m2", &unchanged).unwrap_err();
         assert_eq!(refusal.class, ErrorClass::InvalidModel);
     }

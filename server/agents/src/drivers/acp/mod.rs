@@ -2,23 +2,29 @@
 
 mod call;
 mod choices;
+mod gemini;
 pub mod opencode;
+mod reading;
 mod vendor;
 
 use std::collections::HashMap;
 
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1::{
+    self as acp, AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, ContentBlock,
+    PermissionOptionKind, RequestPermissionOutcome, SessionUpdate, StopReason, ToolCallStatus,
+};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::rpc::{Incoming, Peer, client_info};
-use super::{Driver, Effect, Effects, Launch, count, items, owned, text};
+use super::rpc::{Incoming, Peer};
+use super::{Driver, Effect, Effects, Launch, owned, text};
 use crate::error::Fault;
 use crate::{Decision, Dialect, ErrorClass, Opened, SessionSpec, Stop, Update, Usage};
 use call::ToolCall;
 use choices::{Choices, Setting};
+use reading::read;
 use vendor::Vendor;
-
-const PROTOCOL_VERSION: u64 = 1;
-const AUTH_REQUIRED: i64 = -32000;
 
 #[derive(Clone, Copy)]
 enum Call {
@@ -37,7 +43,7 @@ pub struct Acp {
     session_id: String,
     choices: Choices,
     /// Those under way. Each update to one holds only what has changed.
-    calls: HashMap<String, ToolCall>,
+    calls: HashMap<acp::ToolCallId, ToolCall>,
     cost_before_usd: Option<f64>,
     usage: Usage,
 }
@@ -57,14 +63,20 @@ impl Acp {
         })
     }
 
+    fn request(&mut self, call: Call, method: &str, params: impl Serialize) -> Value {
+        // Only a folder whose name is not Unicode could fail, and the agent then refuses the call.
+        self.peer.request(call, method, serde_json::to_value(params).unwrap_or_default())
+    }
+
     fn answered(&mut self, call: Call, result: &Value, effects: &mut Effects) -> Result<(), Fault> {
         match call {
-            Call::Initialize => self.open_session(result, effects),
+            Call::Initialize => self.open_session(read("greeting", result)?, effects),
             Call::Session => {
-                self.session_id = owned(&result["sessionId"])
-                    .or(self.spec.resume.clone())
-                    .ok_or_else(|| Fault::protocol("it opened a session with no id"))?;
-                self.choices = Choices::announced(result);
+                if self.spec.resume.is_none() {
+                    let session: acp::NewSessionResponse = read("session", result)?;
+                    self.session_id = session.session_id.to_string();
+                }
+                self.choices = Choices::announced(result)?;
                 self.set_up(effects)
             }
             Call::Set(setting) => {
@@ -79,31 +91,36 @@ impl Acp {
         }
     }
 
-    fn open_session(&mut self, agent: &Value, effects: &mut Effects) -> Result<(), Fault> {
-        if let Some(version) = owned(&agent["agentInfo"]["version"]) {
-            effects.push(Effect::Version(version));
+    fn open_session(
+        &mut self,
+        agent: acp::InitializeResponse,
+        effects: &mut Effects,
+    ) -> Result<(), Fault> {
+        if let Some(info) = agent.agent_info {
+            effects.push(Effect::Version(info.version));
         }
-        if agent["protocolVersion"] != PROTOCOL_VERSION {
-            let theirs = &agent["protocolVersion"];
-            return Err(Fault::unavailable(format!(
-                "it speaks ACP {theirs}, not {PROTOCOL_VERSION}"
-            )));
+        if agent.protocol_version != ProtocolVersion::V1 {
+            let theirs = agent.protocol_version;
+            return Err(Fault::unavailable(format!("it speaks ACP {theirs}, not 1")));
         }
-        let can = &agent["agentCapabilities"];
-        let method = match &self.spec.resume {
-            None => "session/new",
-            Some(_) if can["sessionCapabilities"]["resume"].is_object() => "session/resume",
-            Some(_) if can["loadSession"] == true => "session/load",
+        let (can, folder) = (agent.agent_capabilities, self.spec.folder.clone());
+        effects.send(match self.spec.resume.clone() {
+            None => {
+                self.request(Call::Session, AGENT.session_new, acp::NewSessionRequest::new(folder))
+            }
+            Some(id) if can.session_capabilities.resume.is_some() => {
+                let params = acp::ResumeSessionRequest::new(id, folder);
+                self.request(Call::Session, AGENT.session_resume, params)
+            }
+            Some(id) if can.load_session => {
+                let params = acp::LoadSessionRequest::new(id, folder);
+                self.request(Call::Session, AGENT.session_load, params)
+            }
             Some(_) => {
                 let remedy = "Start a new session.";
                 return Err(Fault::unavailable("it cannot resume a session").remedy(remedy));
             }
-        };
-        let mut params = json!({ "cwd": self.spec.folder.to_string_lossy(), "mcpServers": [] });
-        if let Some(id) = &self.spec.resume {
-            params["sessionId"] = json!(id);
-        }
-        effects.send(self.peer.request(Call::Session, method, params));
+        });
         Ok(())
     }
 
@@ -119,9 +136,10 @@ impl Acp {
     fn set_up(&mut self, effects: &mut Effects) -> Result<(), Fault> {
         for setting in [Setting::Model, Setting::Effort] {
             let Some(wanted) = self.wanted(setting) else { continue };
-            if let Some((method, mut params)) = self.choices.change(setting, wanted)? {
-                params["sessionId"] = json!(self.session_id);
-                effects.send(self.peer.request(Call::Set(setting), method, params));
+            if let Some((method, params)) =
+                self.choices.change(&self.session_id, setting, wanted)?
+            {
+                effects.send(self.request(Call::Set(setting), method, params));
                 return Ok(());
             }
         }
@@ -138,111 +156,128 @@ impl Acp {
         }
         effects.note(self.choices.describe_modes());
         effects.note(&self.vendor.unasked);
-        let prompt = json!([{ "type": "text", "text": self.prompt.take() }]);
-        let params = json!({ "sessionId": self.session_id, "prompt": prompt });
-        effects.send(self.peer.request(Call::Prompt, "session/prompt", params));
+        let prompt = self.prompt.take().into_iter().map(ContentBlock::from).collect();
+        let params = acp::PromptRequest::new(self.session_id.clone(), prompt);
+        effects.send(self.request(Call::Prompt, AGENT.session_prompt, params));
         Ok(())
     }
 
-    fn updated(&mut self, update: &Value, effects: &mut Effects) {
-        match text(&update["sessionUpdate"]) {
-            "usage_update" => self.priced(update, effects),
+    fn updated(&mut self, update: SessionUpdate, effects: &mut Effects) {
+        match update {
+            SessionUpdate::UsageUpdate(usage) => self.priced(usage, effects),
             _ if self.prompt.is_some() => {}
-            "agent_message_chunk" => effects.say(text(&update["content"]["text"])),
-            "tool_call" | "tool_call_update" => {
-                let status = text(&update["status"]);
-                self.track(update, status != "pending", effects);
-                if matches!(status, "completed" | "failed") {
-                    let id = text(&update["toolCallId"]).to_owned();
-                    self.calls.remove(&id);
-                    effects.tell(Update::ToolEnded { id, failed: status == "failed" });
+            SessionUpdate::AgentMessageChunk(chunk) => {
+                if let ContentBlock::Text(content) = chunk.content {
+                    effects.say(&content.text);
                 }
             }
+            SessionUpdate::ToolCall(call) => self.progressed(&call.into(), effects),
+            SessionUpdate::ToolCallUpdate(update) => self.progressed(&update, effects),
             _ => {}
         }
     }
 
+    fn progressed(&mut self, update: &acp::ToolCallUpdate, effects: &mut Effects) {
+        let (id, status) = (&update.tool_call_id, update.fields.status);
+        self.track(update, status != Some(ToolCallStatus::Pending), effects);
+        if let Some(end @ (ToolCallStatus::Completed | ToolCallStatus::Failed)) = status {
+            self.calls.remove(id);
+            let failed = end == ToolCallStatus::Failed;
+            effects.tell(Update::ToolEnded { id: id.to_string(), failed });
+        }
+    }
+
     /// A call is announced once it `has_begun`: until then its input may still be streaming.
-    fn track(&mut self, update: &Value, has_begun: bool, effects: &mut Effects) -> &ToolCall {
-        let id = text(&update["toolCallId"]).to_owned();
+    fn track(
+        &mut self,
+        update: &acp::ToolCallUpdate,
+        has_begun: bool,
+        effects: &mut Effects,
+    ) -> &ToolCall {
+        let id = &update.tool_call_id;
         let call = self.calls.entry(id.clone()).or_default();
-        call.absorb(update);
+        call.absorb(&update.fields);
         if has_begun && !std::mem::replace(&mut call.is_announced, true) {
-            effects.tell(Update::Tool { id, title: call.request(&self.spec).action.to_string() });
+            let title = call.request(&self.spec).action.to_string();
+            effects.tell(Update::Tool { id: id.to_string(), title });
         }
         call
     }
 
     /// The cost is the whole session's.
-    fn priced(&mut self, update: &Value, effects: &mut Effects) {
-        let cost = &update["cost"];
-        let Some(total) = cost["amount"].as_f64().filter(|_| cost["currency"] == "USD") else {
-            return;
-        };
+    fn priced(&mut self, usage: acp::UsageUpdate, effects: &mut Effects) {
+        let Some(cost) = usage.cost.filter(|cost| cost.currency == "USD") else { return };
         // OpenCode reports 0 for a model whose price it does not know.
-        let is_unpriced = total == 0.0 && count(&update["used"]) > 0;
+        let is_unpriced = cost.amount == 0.0 && usage.used > 0;
         if self.prompt.is_some() {
-            self.cost_before_usd = Some(total);
+            self.cost_before_usd = Some(cost.amount);
         } else if !(is_unpriced && self.spec.agent.dialect == Dialect::OpenCode) {
-            self.usage.cost_usd = self.cost_before_usd.map(|before| (total - before).max(0.0));
+            self.usage.cost_usd =
+                self.cost_before_usd.map(|before| (cost.amount - before).max(0.0));
             effects.tell(Update::Usage(self.usage));
         }
     }
 
-    fn asked(&mut self, id: &Value, params: &Value, effects: &mut Effects) {
+    fn asked(&mut self, id: &Value, asked: &acp::RequestPermissionRequest, effects: &mut Effects) {
         // Never an "always": the agent would stop asking.
-        let option = |kind: &str| {
-            items(&params["options"]).find(|option| option["kind"] == kind).map(|o| &o["optionId"])
-        };
-        let ticket =
-            json!({ "id": id, "allow": option("allow_once"), "deny": option("reject_once") });
-        let request = self.track(&params["toolCall"], true, effects).clone().request(&self.spec);
+        let kinds = [PermissionOptionKind::AllowOnce, PermissionOptionKind::RejectOnce];
+        let [allow, deny] = kinds.map(|kind| {
+            asked.options.iter().find(|option| option.kind == kind).map(|option| &option.option_id)
+        });
+        let ticket = json!({ "id": id, "allow": allow, "deny": deny });
+        let request = self.track(&asked.tool_call, true, effects).clone().request(&self.spec);
         effects.push(Effect::Ask { request, ticket });
     }
 
+    /// Read member by member, so that a reason which the protocol lacks does not lose the usage.
     fn end(&mut self, result: &Value, effects: &mut Effects) {
-        let usage = &result["usage"];
-        self.usage.input_tokens = count(&usage["inputTokens"]);
-        self.usage.cached_tokens = count(&usage["cachedReadTokens"]);
-        self.usage.output_tokens = count(&usage["outputTokens"]);
+        if let Ok(usage) = read::<acp::Usage>("usage", &result["usage"]) {
+            let cached = usage.cached_read_tokens.unwrap_or_default();
+            // Gemini CLI counts the cached tokens among its input.
+            let twice = if self.spec.agent.dialect == Dialect::Gemini { cached } else { 0 };
+            self.usage.input_tokens = usage.input_tokens.saturating_sub(twice);
+            self.usage.cached_tokens = cached;
+            self.usage.output_tokens = usage.output_tokens;
+        }
         effects.tell(Update::Usage(self.usage));
-        effects.push(Effect::Ended(match text(&result["stopReason"]) {
-            "end_turn" => Stop::Completed,
-            "cancelled" => Stop::Cancelled,
+        effects.push(Effect::Ended(match read("reason", &result["stopReason"]) {
+            Ok(StopReason::EndTurn) => Stop::Completed,
+            Ok(StopReason::Cancelled) => Stop::Cancelled,
             _ => Stop::CutShort,
         }));
     }
 
     fn outcome(&self, ticket: &Value, option: &Value) -> Value {
-        let outcome = match option {
-            Value::Null => json!({ "outcome": "cancelled" }),
-            option => json!({ "outcome": "selected", "optionId": option }),
-        };
-        self.peer.reply(&ticket["id"], json!({ "outcome": outcome }))
+        let chosen = owned(option).map(acp::SelectedPermissionOutcome::new);
+        let outcome =
+            chosen.map_or(RequestPermissionOutcome::Cancelled, RequestPermissionOutcome::Selected);
+        self.peer.reply(&ticket["id"], json!(acp::RequestPermissionResponse::new(outcome)))
     }
 }
 
 impl Driver for Acp {
     fn begin(&mut self, effects: &mut Effects) {
-        let params = json!({
-            "protocolVersion": PROTOCOL_VERSION,
-            "clientCapabilities": {},
-            "clientInfo": client_info(),
-        });
-        effects.send(self.peer.request(Call::Initialize, "initialize", params));
+        let client = acp::Implementation::new("trycore", env!("CARGO_PKG_VERSION"));
+        let params = acp::InitializeRequest::new(ProtocolVersion::V1).client_info(client);
+        effects.send(self.request(Call::Initialize, AGENT.initialize, params));
     }
 
     fn receive(&mut self, message: &Value, effects: &mut Effects) -> Result<(), Fault> {
         match self.peer.sort(message)? {
             Incoming::Result(call, result) => self.answered(call, result, effects)?,
             Incoming::Error(call, error) => return Err(fault(call, error)),
-            Incoming::Request { id, method: "session/request_permission", params } => {
-                self.asked(id, params, effects);
+            Incoming::Request { id, method, params }
+                if method == CLIENT.session_request_permission =>
+            {
+                self.asked(id, &read("question", params)?, effects);
             }
             // OpenCode asks us to write a file though we never offered to, then writes it itself.
             Incoming::Request { id, method, .. } => effects.send(self.peer.refuse(id, method)),
-            Incoming::Notification { method: "session/update", params } => {
-                self.updated(&params["update"], effects);
+            Incoming::Notification { method, params } if method == CLIENT.session_update => {
+                // The protocol gains kinds of update, and agents have their own.
+                if let Ok(news) = read::<acp::SessionNotification>("update", params) {
+                    self.updated(news.update, effects);
+                }
             }
             Incoming::Notification { .. } => {}
         }
@@ -258,8 +293,8 @@ impl Driver for Acp {
     }
 
     fn interrupt(&mut self) -> Option<Value> {
-        let cancel =
-            json!({ "method": "session/cancel", "params": { "sessionId": self.session_id } });
+        let params = acp::CancelNotification::new(self.session_id.clone());
+        let cancel = json!({ "method": AGENT.session_cancel, "params": params });
         self.prompt.is_none().then(|| self.peer.envelop(cancel))
     }
 }
@@ -271,7 +306,9 @@ fn fault(call: Call, error: &Value) -> Fault {
         None => message.to_owned(),
     };
     match call {
-        _ if error["code"] == AUTH_REQUIRED => Fault::new(ErrorClass::Auth, words),
+        _ if error["code"] == i32::from(acp::ErrorCode::AuthRequired) => {
+            Fault::new(ErrorClass::Auth, words)
+        }
         Call::Initialize => Fault::protocol(words),
         Call::Session => Fault::unopened(words),
         Call::Set(setting) => setting.refusal(words),

@@ -1,7 +1,10 @@
 //! OpenCode's configuration. Left alone, it asks about nothing.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 use trycore_base::process::{Environment, Secret};
+use trycore_proto::repo::Worktree;
 use uuid::Uuid;
 
 use crate::drivers::{KEY_VARIABLE, Launch, owned};
@@ -20,13 +23,16 @@ pub fn configure(
 ) -> Result<(Value, Option<String>), Fault> {
     let mut config = questions();
     // Turning the repository's configuration off takes its instructions along.
-    config["instructions"] = json!([spec.folder.join("AGENTS.md").to_string_lossy()]);
+    config["instructions"] = json!(instructions(&spec.folder));
     merge(&mut config, persons_config(&spec.environment)?);
     // An agent's own block, from any of the person's files, would beat the general one.
     let mut pinned = json!({ "agent": { "build": { "permission": config["permission"] } } });
     merge(&mut pinned, config);
     let mut config = pinned;
     let model = add_profile(spec, &mut config)?;
+    if let Some(shell) = &spec.shell {
+        config["shell"] = json!(shell.to_string_lossy());
+    }
     launch.variable(CONFIG_VARIABLE, Some(&config.to_string()));
     // A repository's `opencode.json` could switch the questions off.
     launch.variable("OPENCODE_DISABLE_PROJECT_CONFIG", Some("1"));
@@ -34,6 +40,18 @@ pub fn configure(
     launch.variable("OPENCODE_SERVER_PASSWORD", Some(&Uuid::new_v4().to_string()));
     launch.variable(KEY_VARIABLE, spec.key.as_ref().map(Secret::expose));
     Ok((config, model))
+}
+
+/// As OpenCode finds them: every file of the first name that is in use, up to the worktree's top.
+fn instructions(folder: &Path) -> Vec<String> {
+    let top = Worktree::discover(folder).map_or(folder.to_owned(), |worktree| worktree.root);
+    let folders =
+        || folder.ancestors().take_while(|above| *above == folder || above.starts_with(&top));
+    let found = |name| -> Vec<String> {
+        let files = folders().map(|above| above.join(name)).filter(|file| file.is_file());
+        files.map(|file| file.display().to_string()).collect()
+    };
+    ["AGENTS.md", "CLAUDE.md"].into_iter().map(found).find(|f| !f.is_empty()).unwrap_or_default()
 }
 
 /// A subagent's question never reaches an ACP client, and the turn would hang on it. So the

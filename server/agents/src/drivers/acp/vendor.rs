@@ -3,7 +3,7 @@
 use serde_json::Value;
 use trycore_base::process::Secret;
 
-use super::opencode;
+use super::{gemini, opencode};
 use crate::drivers::Launch;
 use crate::error::Fault;
 use crate::{Dialect, SessionSpec};
@@ -33,6 +33,7 @@ impl Vendor {
                 Ok(Vendor { model, unasked: opencode::unasked(&config), config })
             }
             Dialect::Gemini => {
+                gemini::inherit_trust(&spec.folder, launch);
                 launch.flag("approval-mode", Some("default"));
                 launch.flag("model", spec.model.as_ref());
                 launch.variable(GEMINI_URL, spec.base_url.as_deref());

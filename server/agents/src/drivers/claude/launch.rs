@@ -1,10 +1,13 @@
 //! Claude Code's flags and variables.
 
-use serde_json::json;
-use trycore_base::process::Secret;
+use std::path::Path;
 
-use crate::SessionSpec;
+use serde_json::{Value, json};
+use trycore_base::process::Secret;
+use trycore_base::text::shell_word;
+
 use crate::drivers::Launch;
+use crate::{Action, SessionSpec};
 
 /// An `ask` rule beats any `allow` rule in the person's or the repository's settings.
 const ALWAYS_ASKED: &[&str] = &[
@@ -25,6 +28,11 @@ pub fn configure(spec: &SessionSpec, session_id: &str, launch: &mut Launch) {
         "permissions": { "ask": ALWAYS_ASKED },
         "sandbox": { "autoAllowBashIfSandboxed": false },
     });
+    if spec.shell.is_some() {
+        // Only Bash's commands can be given to the shell, and it is a sandbox already.
+        settings["permissions"]["deny"] = json!(["PowerShell"]);
+        settings["sandbox"]["enabled"] = json!(false);
+    }
     if let Some(url) = &spec.base_url {
         // The `env` of a settings file beats the process's.
         settings["env"] = json!({ "ANTHROPIC_BASE_URL": url });
@@ -36,7 +44,8 @@ pub fn configure(spec: &SessionSpec, session_id: &str, launch: &mut Launch) {
         "--include-partial-messages",
         "--permission-prompt-tool=stdio",
         "--permission-mode=default",
-        "--disallowedTools=AskUserQuestion",
+        // It schedules a prompt without asking, and the job would outlive the turn.
+        "--disallowedTools=AskUserQuestion,CronCreate",
     ];
     launch.args.extend(fixed.map(str::to_owned));
     launch.flag("settings", Some(settings));
@@ -49,6 +58,8 @@ pub fn configure(spec: &SessionSpec, session_id: &str, launch: &mut Launch) {
 
     let environment = &mut launch.environment;
     if spec.key.is_some() {
+        // Otherwise a key in a settings file wins, and goes to the profile's address.
+        environment.set("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST", "1");
         environment.remove("ANTHROPIC_AUTH_TOKEN");
         environment.remove("CLAUDE_CODE_OAUTH_TOKEN");
     }
@@ -59,4 +70,14 @@ pub fn configure(spec: &SessionSpec, session_id: &str, launch: &mut Launch) {
         // Its own ten retries take three minutes, even for a wrong key.
         environment.set("CLAUDE_CODE_MAX_RETRIES", "4");
     }
+}
+
+/// The input with which a tool runs its command in `shell`. Claude Code's own variables for a shell
+/// would also confine its hooks and its notes, and a settings file could undo them.
+pub fn through(shell: &Path, action: &Action, request: &Value) -> Option<Value> {
+    let Action::Command { command } = action else { return None };
+    let line = format!("{} -c {}", shell_word(&shell.to_string_lossy()), shell_word(command));
+    let mut input = request["input"].clone();
+    input["command"] = json!(line);
+    Some(input)
 }

@@ -17,6 +17,7 @@ const HANDSHAKE_ID: &str = "handshake";
 
 pub struct Claude {
     folder: PathBuf,
+    shell: Option<PathBuf>,
     session_id: String,
     endpoint: Option<String>,
     /// Until it is sent.
@@ -45,6 +46,7 @@ impl Claude {
         launch::configure(spec, &session_id, launch);
         Claude {
             folder: spec.folder.clone(),
+            shell: spec.shell.clone(),
             session_id,
             endpoint: launch.environment.get("ANTHROPIC_BASE_URL").map(str::to_owned),
             prompt: Some(prompt.to_owned()),
@@ -152,15 +154,16 @@ impl Claude {
     }
 
     fn control(&self, message: &Value, effects: &mut Effects) {
-        let (ticket, request) = (&message["request_id"], &message["request"]);
+        let (id, request) = (&message["request_id"], &message["request"]);
         if request["subtype"] != "can_use_tool" {
-            let error = json!({ "subtype": "error", "request_id": ticket, "error": "not offered" });
+            let error = json!({ "subtype": "error", "request_id": id, "error": "not offered" });
             return effects.send(json!({ "type": "control_response", "response": error }));
         }
         let tool = text(&request["tool_name"]);
         let action = action(&self.folder, tool, &request["input"]);
+        let input = self.shell.as_ref().and_then(|shell| launch::through(shell, &action, request));
         let request = Request { tool: tool.to_owned(), action, cwd: self.folder.clone() };
-        effects.push(Effect::Ask { request, ticket: ticket.clone() });
+        effects.push(Effect::Ask { request, ticket: json!({ "id": id, "input": input }) });
     }
 
     fn result(&mut self, result: &Value, effects: &mut Effects) -> Result<(), Fault> {
@@ -254,6 +257,9 @@ impl Driver for Claude {
 
     fn answer(&self, ticket: &Value, decision: &Decision) -> Value {
         let verdict = match decision {
+            Decision::Allow { .. } if ticket["input"].is_object() => {
+                json!({ "behavior": "allow", "updatedInput": ticket["input"] })
+            }
             Decision::Allow { .. } => json!({ "behavior": "allow" }),
             Decision::Deny { reason, .. } => json!({ "behavior": "deny", "message": reason }),
         };
@@ -295,7 +301,8 @@ fn control_request(id: &str, subtype: &str) -> Value {
     json!({ "type": "control_request", "request_id": id, "request": { "subtype": subtype } })
 }
 
-fn control_response(id: &Value, response: Value) -> Value {
-    let response = json!({ "subtype": "success", "request_id": id, "response": response });
+fn control_response(ticket: &Value, response: Value) -> Value {
+    let response =
+        json!({ "subtype": "success", "request_id": ticket["id"], "response": response });
     json!({ "type": "control_response", "response": response })
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use trycore_base::process::Secret;
 
-use super::rpc::{Incoming, Peer, client_info};
+use super::rpc::{Incoming, Peer};
 use super::{Driver, Effect, Effects, KEY_VARIABLE, Launch, absolute, owned, text};
 use crate::error::Fault;
 use crate::{Action, Decision, Opened, Request, SessionSpec, Stop, Update, Usage};
@@ -235,7 +235,8 @@ impl Driver for Codex {
         // A command's output would otherwise come twice, and count twice as a flood.
         let unwanted = ["item/commandExecution/outputDelta", "turn/diff/updated"];
         let capabilities = json!({ "optOutNotificationMethods": unwanted });
-        let params = json!({ "clientInfo": client_info(), "capabilities": capabilities });
+        let client = json!({ "name": "trycore", "version": env!("CARGO_PKG_VERSION") });
+        let params = json!({ "clientInfo": client, "capabilities": capabilities });
         effects.send(self.peer.request(Call::Initialize, "initialize", params));
     }
 
