@@ -3,6 +3,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod commands;
 mod harness;
 mod hubs;
 mod init;

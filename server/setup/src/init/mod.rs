@@ -4,6 +4,7 @@ mod block;
 mod changes;
 mod choice;
 mod claude;
+mod commands;
 mod git;
 mod harness;
 mod hooks;
@@ -25,6 +26,7 @@ use trycore_proto::local::HookEvent;
 
 pub use changes::{Change, Changes};
 pub use choice::parse_hub;
+pub use commands::{Chosen, Command};
 pub use git::has_code;
 pub use harness::retire_heartbeat;
 pub use hooks::{HookedCli, SHIM};

@@ -14,6 +14,7 @@ use trycore_worker::setup::{EMBEDDED, Setup};
 
 use super::changes::{Changes, JsonFile, Share};
 use super::choice::{self, Found};
+use super::commands::{self, Chosen};
 use super::hooks::{HookedCli, SHIM};
 use super::ledger::Ledger;
 use super::{Scope, claude, git, harness, ignore, json, starter};
@@ -33,6 +34,7 @@ pub struct Plan {
     /// What the hooks run: `trycore`, or its absolute path.
     pub shim: String,
     pub has_harness: bool,
+    pub chosen: Chosen,
     pub warnings: Vec<String>,
     /// Undone by `uninstall`.
     pub changes: Changes,
@@ -58,6 +60,7 @@ impl Plan {
             scope,
             shim,
             has_harness,
+            chosen: Chosen::nothing(true, Vec::new()),
             warnings: Vec::new(),
             changes: Changes::default(),
             exclusions: Changes::default(),
@@ -71,7 +74,7 @@ impl Plan {
         for agent in &request.agents {
             plan.add_agent(*agent)?;
         }
-        plan.add_starters()?;
+        plan.add_starters(&found)?;
         plan.record_choice(request, &found)?;
         plan.ignore_private_files()?;
         if request.scope == Some(Scope::Clone) && scope == Scope::Team {
@@ -139,7 +142,7 @@ impl Plan {
         })
     }
 
-    fn add_starters(&mut self) -> Result<()> {
+    fn add_starters(&mut self, found: &Found) -> Result<()> {
         if self.has_harness {
             return Ok(());
         }
@@ -149,8 +152,9 @@ impl Plan {
             self.start_with(layout::POLICY, policy, "what the guards stop")?;
         }
         self.start_with(layout::ASSET_TYPES, starter::asset_types(), "what agents may propose")?;
-        let run_config = trycore_runs::STARTER_CONFIG.to_owned();
-        self.start_with(starter::RUN_CONFIG, run_config, "commands for unattended runs")
+        let is_first = found.setup.is_none() && found.config.mode.is_none();
+        self.chosen = commands::plan(&self.layout, self.scope, is_first, &mut self.changes)?;
+        Ok(())
     }
 
     fn start_with(&mut self, name: &str, text: String, purpose: &'static str) -> Result<()> {

@@ -4,8 +4,6 @@ use serde_json::{Value, json};
 use trycore_base::files;
 use trycore_guards::Policy;
 
-pub const RUN_CONFIG: &str = ".trycore/config.toml";
-
 /// Each skill's name and text.
 pub const SKILLS: [(&str, &str); 2] = [
     ("trycore-slice", include_str!("skills/trycore-slice.md")),

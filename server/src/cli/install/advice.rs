@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use serde::Serialize;
-use trycore_base::layout;
-use trycore_setup::init::{HookedCli, Plan, Scope};
+use trycore_base::{layout, text};
+use trycore_runs::CONFIG_FILE;
+use trycore_setup::init::{Chosen, Command, HookedCli, Plan, Scope};
 use trycore_worker::settings::Mode;
 
 use super::listing::{self, Line};
@@ -20,6 +21,10 @@ const POLICY: &str = "\
 policy.json keeps agents from committing on or pushing to main, has them work on feature/, fix/ or
 chore/ branches, and asks you before a destructive command. Edit it to change the branches, or to
 set any guard to deny, ask or off.";
+
+const PROOF: &str = "\
+A slice passes only once these do, on a clean copy (`required`) and in a sandbox where the system
+has one (`sandbox`). `trycore doctor` tries them.";
 
 const BROWNFIELD: &str = "\
 There is code here already, so the project is recorded as brownfield, with its scaffold confirmed.";
@@ -47,13 +52,39 @@ pub fn summary(root: &Path, plan: &Plan, lines: &[Line], dry_run: bool) -> Strin
         None => "no hub",
     };
     let state = format!("{}: {} mode, with {hub}.", root.display(), plan.setup.mode);
-    let files = listing::render(lines);
+    let checks = checks(&plan.chosen);
+    let files = listing::render(lines) + &checks;
     match (dry_run, lines.is_empty()) {
         (true, _) => {
             format!("{files}\nNothing was changed. Without --dry-run, this sets up {state}")
         }
-        (false, true) => format!("trycore is set up in {state} No file needed a change."),
+        (false, true) => format!("trycore is set up in {state} No file needed a change.\n{checks}"),
         (false, false) => format!("trycore is set up in {state}\n\n{files}"),
+    }
+}
+
+/// The commands that were chosen, and what was left out.
+fn checks(chosen: &Chosen) -> String {
+    let Chosen { commands, doubts, requires_proof, has_test } = chosen;
+    let mut lines = Vec::new();
+    if !commands.is_empty() {
+        lines.push(format!("The project's commands, which you can change in {CONFIG_FILE}:"));
+        let line =
+            |it: &Command| format!("  {:<10}{}    # from {}", it.name, it.command, it.source);
+        lines.extend(commands.iter().map(line));
+    }
+    lines.extend(doubts.iter().cloned());
+    if !has_test {
+        lines.push(format!(
+            "No `test` was found. Declare one in {CONFIG_FILE}: it proves the work."
+        ));
+    } else if *requires_proof {
+        lines.push(PROOF.to_owned());
+    }
+    if lines.is_empty() {
+        String::new()
+    } else {
+        text::printable(&format!("\n{}\n", lines.join("\n")))
     }
 }
 

@@ -73,6 +73,8 @@ pub async fn run(args: Args) -> Result<()> {
             "hub": plan.setup.hub,
             "scope": plan.scope,
             "project_kind": kind,
+            "commands": plan.chosen.commands,
+            "doubts": plan.chosen.doubts,
             "changes": lines,
             "warnings": warnings,
             "next": next,
