@@ -8,6 +8,7 @@ mod conformance;
 mod fleet;
 mod misbehaviour;
 mod processes;
+mod quirks;
 mod real;
 mod session;
 mod support;

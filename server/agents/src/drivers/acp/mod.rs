@@ -316,3 +316,22 @@ fn fault(call: Call, error: &Value) -> Fault {
         Call::Prompt => Fault::provider(error["code"].as_u64(), &words),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Catalogue, Environment};
+
+    #[test]
+    fn cached_tokens_count_once_and_outlive_an_unknown_reason() {
+        for (id, uncached) in [("gemini", 100), ("kilo", 1000)] {
+            let cli = Catalogue::built_in().get(id).unwrap().clone();
+            let spec = SessionSpec::new(cli, "/".into(), Environment::default());
+            let mut launch = Launch { args: Vec::new(), environment: Environment::default() };
+            let mut acp = Acp::new(&spec, "", &mut launch).unwrap();
+            let usage = json!({ "inputTokens": 1000, "cachedReadTokens": 900, "outputTokens": 1 });
+            acp.end(&json!({ "stopReason": "tired", "usage": usage }), &mut Effects::default());
+            assert_eq!((acp.usage.input_tokens, acp.usage.cached_tokens), (uncached, 900));
+        }
+    }
+}
