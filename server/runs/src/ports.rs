@@ -79,6 +79,8 @@ pub struct TurnRequest {
     pub root: PathBuf,
     pub folder: PathBuf,
     pub env: Environment,
+    /// The program that must run each of the agent's commands.
+    pub shell: Option<PathBuf>,
     pub prompt: String,
     /// Asked about whatever the guards allow.
     pub rules: Judge,

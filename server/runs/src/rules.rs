@@ -39,8 +39,18 @@ pub(crate) struct Rules {
     pub folder: PathBuf,
     /// Whether the turn is a task's. Any other may write nothing but its output.
     pub builds: bool,
+    /// With the autonomy that the turn really has: `sandboxed` only if its commands are confined.
     pub agent: Persona,
     pub commands: Vec<Argv>,
+}
+
+/// Whether the agent's tools include a `kind` of them, or the one that a CLI calls `tool`.
+pub(crate) fn has_tool(agent: &Persona, kind: &str, tool: &str) -> bool {
+    let names = |name: &str| name.eq_ignore_ascii_case(kind) || name.eq_ignore_ascii_case(tool);
+    match &agent.tools {
+        Some(tools) => tools.iter().any(|name| names(name)),
+        None => USUAL_TOOLS.contains(&kind),
+    }
 }
 
 impl Rules {
@@ -76,11 +86,7 @@ impl Rules {
     }
 
     fn needs(&self, kind: &str, tool: &str) -> Result<(), String> {
-        let names = |name: &str| name.eq_ignore_ascii_case(kind) || name.eq_ignore_ascii_case(tool);
-        let granted = match &self.agent.tools {
-            Some(tools) => tools.iter().any(|name| names(name)),
-            None => USUAL_TOOLS.contains(&kind),
-        };
+        let granted = has_tool(&self.agent, kind, tool);
         granted.then_some(()).ok_or_else(|| format!("this agent's tools do not include `{kind}`"))
     }
 
@@ -103,7 +109,8 @@ impl Rules {
                 "only a person does that. Raise a question in your result instead".to_owned()
             );
         }
-        let unlimited = self.builds && self.agent.autonomy == Autonomy::Full;
+        let unlimited =
+            self.builds && matches!(self.agent.autonomy, Autonomy::Sandboxed | Autonomy::Full);
         let is_allowed = |words: &Vec<String>| self.allows(words);
         if unlimited || simple_commands(line).is_some_and(|all| all.iter().all(is_allowed)) {
             return Ok(());

@@ -65,6 +65,7 @@ impl Host for Hosting {
             let provider = |agent: &trycore_agents::Cli| Provider {
                 id: agent.id.clone(),
                 name: agent.name.clone(),
+                takes_a_shell: agent.takes_a_shell(),
                 installed: agent.locate(&env).is_some(),
             };
             Ok(catalogue()?.iter().map(provider).collect())
@@ -82,7 +83,7 @@ impl Host for Hosting {
         let mut spec = SessionSpec::new(cli.clone(), folder, env);
         (spec.base_url, spec.model, spec.key) = (access.base_url, access.model, access.key);
         (spec.effort, spec.ceiling) = (request.effort, request.ceiling);
-        spec.deadlines.turn = request.timeout;
+        (spec.deadlines.turn, spec.shell) = (request.timeout, request.shell);
         let decider = Decider::unattended(guards, request.rules);
         let pass_on = move |update| drop(updates.send(update));
         Ok(run_turn(&spec, decider, &request.prompt, request.cancel, pass_on).await)

@@ -42,8 +42,10 @@ pub fn localise(env: &mut Environment, site: &Site) {
 /// Steers tools away from what the sandbox would deny them.
 pub fn confine(env: &mut Environment, site: &Site, checkouts: &[PathBuf]) {
     SHARED_OUTPUTS.split_whitespace().for_each(|name| env.remove(name));
+    // A task's worktree is one of the checkouts.
+    let own = real(site.folder).unwrap_or_else(|| site.folder.to_owned());
     let is_in_checkout = |entry: &Path| {
-        let entry = real(entry).filter(|_| entry.is_absolute());
+        let entry = real(entry).filter(|real| entry.is_absolute() && !real.starts_with(&own));
         entry.is_some_and(|entry| checkouts.iter().any(|checkout| entry.starts_with(checkout)))
     };
     for name in SEARCH_PATHS.split_whitespace() {

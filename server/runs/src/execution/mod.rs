@@ -5,6 +5,7 @@ mod base;
 mod bench;
 mod build;
 mod checks;
+mod confinement;
 mod drive;
 mod merge;
 mod site;

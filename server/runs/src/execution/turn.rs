@@ -9,6 +9,7 @@ use trycore_agents::{AgentError, CancellationToken, Decision, ErrorClass, Stop, 
 use trycore_delivery::workspace::Workspace;
 
 use super::bench::clear_output;
+use super::confinement::{Confinement, Shell};
 use super::{Execution, Setback, Shown};
 use crate::error::{Error, Result};
 use crate::ports::TurnRequest;
@@ -195,13 +196,18 @@ impl Execution {
             .map_err(|e| Error::file("find", &bench.folder, e))?;
         let builds = matches!(job, Job::Task(_));
         let commands = run.config.commands.values().filter(|_| builds).cloned().collect();
-        let rules = Rules { folder: folder.clone(), builds, agent: seat.agent.clone(), commands };
+        let env = bench.environment(&run.config.checks()?, &self.inside);
+        let Confinement { autonomy, shell, note } =
+            self.confinement(run, job, seat, (&folder, &env)).await?;
+        let agent = Persona { autonomy, ..seat.agent.clone() };
+        let rules = Rules { folder: folder.clone(), builds, agent: agent.clone(), commands };
         let (updates, mut inbox) = mpsc::unbounded_channel();
         let request = TurnRequest {
             provider: provider_of(&seat.reference).to_owned(),
-            prompt: self.prompt(run, job, &seat.agent, bench).await?,
+            prompt: self.prompt(run, job, &agent, bench).await?,
             root: self.charter.root.clone(),
-            env: bench.environment(&run.config.checks()?, &self.inside),
+            env,
+            shell: shell.as_ref().map(Shell::path),
             effort: settings.effort,
             rules: Arc::new(move |request| rules.judge(request)),
             ceiling: trycore_agents::Ceiling {
@@ -216,6 +222,9 @@ impl Execution {
         };
         let started = Event::TurnStarted { job: job.clone(), agent: seat.reference.clone() };
         let number = self.record(started).await?.turns.len() - 1;
+        if let Some(text) = note {
+            self.record(Event::TurnNoted { turn: number, text }).await?;
+        }
         let listen = async {
             let mut batch = Vec::new();
             while inbox.recv_many(&mut batch, 256).await > 0 {

@@ -2,9 +2,10 @@
 
 use std::fmt::{Display, Write};
 
+use crate::rules;
 use crate::run::{Job, Run, StageName, Task};
 use crate::text::{self, join};
-use crate::topology::{Domain, Persona};
+use crate::topology::{Autonomy, Domain, Persona};
 
 /// What `drive` prints, with `{run}` for the run's id.
 pub const DRIVE_INSTRUCTIONS: &str = include_str!("drive.md");
@@ -30,7 +31,7 @@ pub(crate) fn write(run: &Run, job: &Job, agent: &Persona) -> Prompt {
         prompt.section("Evidence", include_str!("evidence.md"));
     }
     prompt.section("The goal", &run.charter.goal);
-    prompt.section("The project's commands", commands(run, job));
+    prompt.section("The project's commands", commands(run, job, agent));
     prompt.inputs(inputs(run, job), run.settings(job.stage()).inputs_max_bytes);
     prompt.section("Questions so far", questions(run));
     match job {
@@ -190,20 +191,35 @@ fn role(agent: &Persona) -> String {
     join([&agent.role, &skills, &agent.prompt].into_iter().flatten(), "\n\n")
 }
 
-fn commands(run: &Run, job: &Job) -> String {
+/// Says what [`rules`] lets the turn do.
+fn commands(run: &Run, job: &Job, agent: &Persona) -> String {
     let list = bullets(run.config.commands.iter().map(|(name, argv)| format!("{name}: `{argv}`")));
     let reading = "plain commands that read your worktree (ls, cat, grep, find, git diff, git log)";
-    match job {
-        Job::Task(_) => format!(
-            "{list}\n\nYou may run these, with extra arguments too, as well as {reading}, and mkdir, \
-             mv, cp and rm inside it. Use no redirection or substitution, and write files with your \
-             edit tools. Any `install` has been run. Iterate on `test_fast` if there is one."
+    let any = "You may run these, and any other command that the repository's guards allow";
+    let has_shell = ["bash", "execute"].iter().any(|tool| rules::has_tool(agent, "command", tool));
+    let allowed = match (job, agent.autonomy) {
+        _ if !has_shell => "You can run no command.".to_owned(),
+        (Job::Task(_), Autonomy::Full) => format!(
+            "{any}. Nothing confines them, so take care to change nothing outside your worktree."
+        ),
+        (Job::Task(_), Autonomy::Sandboxed) => format!(
+            "{any}. They run in a sandbox: they can write only to your worktree, `$TMPDIR` and the \
+             package caches, and cannot read the person's files or logins. Git can read but not \
+             write, so undo a change with `git show HEAD:PATH >PATH`."
+        ),
+        (Job::Task(_), Autonomy::Standard | Autonomy::ReadOnly) => format!(
+            "You may run these, with extra arguments too, as well as {reading}, and mkdir, mv, cp \
+             and rm inside it. Use no redirection or substitution, and write files with your edit \
+             tools."
         ),
         _ => format!(
-            "{list}\n\nThis turn cannot run them. It may run only {reading}. Write your output with \
-             your edit tools, not with the shell."
+            "This turn cannot run them. It may run only {reading}. Write your output with your \
+             edit tools, not with the shell."
         ),
-    }
+    };
+    let advice = " Any `install` has been run. Iterate on `test_fast` if there is one.";
+    let advice = if has_shell && matches!(job, Job::Task(_)) { advice } else { "" };
+    format!("{list}\n\n{allowed}{advice}")
 }
 
 fn questions(run: &Run) -> String {

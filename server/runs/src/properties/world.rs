@@ -90,7 +90,12 @@ fn crew() -> Crew {
     let domains = json!([{ "name": "api", "lead": AGENT }, { "name": "docs", "lead": AGENT, "optional": true }]);
     let topology = json!({ "agents": { AGENT: {} }, "teams": { "team": { "domains": domains } } });
     let topology: Topology = from_value(topology).unwrap();
-    let providers = vec![Provider { id: "cli".into(), name: "cli".into(), installed: true }];
+    let providers = vec![Provider {
+        id: "cli".into(),
+        name: "cli".into(),
+        installed: true,
+        takes_a_shell: false,
+    }];
     Crew { roster: Roster { topology, providers }, env: Environment::default() }
 }
 

@@ -61,6 +61,7 @@ mirror! {
         ReadOnly,
         #[default]
         Standard,
+        Sandboxed,
         Full,
     };
 

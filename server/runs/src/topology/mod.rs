@@ -109,7 +109,9 @@ pub enum Autonomy {
     /// Edits its worktree, and runs the declared commands.
     #[default]
     Standard,
-    /// Also runs any command that the guards allow.
+    /// Also runs any command that the guards allow, in the sandbox.
+    Sandboxed,
+    /// The same, with no sandbox.
     Full,
 }
 

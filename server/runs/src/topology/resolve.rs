@@ -18,6 +18,9 @@ pub struct Provider {
     pub id: String,
     pub name: String,
     pub installed: bool,
+    /// Whether its commands can be confined.
+    #[serde(default)]
+    pub takes_a_shell: bool,
 }
 
 /// The topology, and the CLIs that this machine has.
