@@ -72,6 +72,7 @@ async fn examine(scene: &Scene<'_>) -> Vec<Check> {
         vec![Check::fail("daemon", error, "Mend that, and run `trycore doctor` again.")]
     }));
     checks.extend(doctor::installed_hooks(scene).await);
+    checks.extend(doctor::proof(&view.layout).await);
     checks
 }
 
@@ -86,14 +87,13 @@ async fn ask_daemon(worktree: &Worktree) -> Result<Vec<Check>> {
 fn report(checks: &[Check], json: bool) -> ExitCode {
     let ok = checks.iter().all(|check| check.ok);
     let line = |check: &Check| {
-        let remedy =
-            check.remedy.as_ref().map(|remedy| format!("\n{:22}{remedy}", "")).unwrap_or_default();
-        format!(
-            "{:<6}{:<16}{}{remedy}\n",
-            if check.ok { "ok" } else { "FAIL" },
-            check.name,
-            check.detail
-        )
+        let mark = match (check.ok, &check.remedy) {
+            (true, None) => "ok",
+            (true, Some(_)) => "note",
+            (false, _) => "FAIL",
+        };
+        let lines: Vec<&str> = check.detail.lines().chain(check.remedy.as_deref()).collect();
+        format!("{mark:<6}{:<16}{}\n", check.name, lines.join(&format!("\n{:22}", "")))
     };
     output::report(
         json,

@@ -70,3 +70,23 @@ fn an_old_set_up_gets_commands_only_if_it_has_none_and_never_required() {
     let config = repo.read(CONFIG);
     assert!(config.starts_with("[budget]\nusd = 5\n\n[commands]\n") && !config.contains("verify"));
 }
+
+#[test]
+fn doctor_suggests_what_an_old_set_up_lacks_and_fails_only_on_what_is_required() {
+    let repo = node_project();
+    repo.init();
+    repo.write(".gitignore", repo.read(".gitignore") + "local.txt\n");
+    repo.write("local.txt", "");
+    let commands = "[commands]\ntest = 'cat local.txt'\n";
+    repo.write(CONFIG, commands);
+    repo.commit_all("Set up");
+    let advice = repo.trycore("doctor").success().says("`lint = \"npm run lint\"`");
+    advice.says("required = true").says("local.txt: No such file");
+
+    repo.write(CONFIG, format!("{commands}[verify]\nrequired = true\n"));
+    repo.commit_all("Require proof");
+    repo.trycore("doctor").exits(1).says("local.txt: No such file").says("`copy`");
+    repo.write(CONFIG, repo.read(CONFIG) + "copy = ['local.txt']\n");
+    repo.commit_all("Copy the file");
+    repo.trycore("doctor").success().says("pass on a clean copy");
+}

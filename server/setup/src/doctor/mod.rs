@@ -3,6 +3,7 @@
 mod hook;
 mod hub;
 mod local;
+mod proof;
 mod runs;
 
 use std::fmt::Display;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::hook::installed_hooks;
 pub use self::hub::examine;
 pub use self::local::{files_and_settings, versions};
+pub use self::proof::proof;
 pub use self::runs::run_settings;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -29,6 +31,11 @@ impl Check {
 
     pub fn fail(name: &str, detail: impl Display, remedy: impl Display) -> Check {
         Check { ok: false, remedy: Some(remedy.to_string()), ..Check::pass(name, detail) }
+    }
+
+    /// Passes, and says what would be better.
+    fn advise(name: &str, detail: impl Display, remedy: impl Display) -> Check {
+        Check { ok: true, ..Check::fail(name, detail, remedy) }
     }
 
     /// Passes with `fine` if there are no `faults`, and otherwise lists them.

@@ -13,7 +13,7 @@ pub fn run_settings(layout: &Layout) -> Vec<Check> {
         Err(error) => return vec![Check::fail("run settings", error, correct)],
     };
     let settings = match config.command("test") {
-        Some(test) => format!("`{test}` decides what is delivered"),
+        Some(test) => format!("a run delivers only what passes `{test}`"),
         None => format!("a run will need a `test` command in {CONFIG_FILE}"),
     };
     let notify = match config.notifier() {
