@@ -71,6 +71,18 @@ fn ops_and_the_outbox_keep_their_keys() {
 }
 
 #[test]
+fn a_receipt_keeps_its_keys() {
+    let repo = Sandbox::initialised();
+    repo.write(".trycore/config.toml", "[commands]\ntest = 'git version'\n");
+    repo.commit_all("Declare the test");
+    does(&repo, &["hub epic add A --title Cart", "ops claim"]);
+    repo.git("switch -q -c feature/cart");
+    repo.write("cart.py", "TOTAL = 0\n");
+    repo.commit_all("Add a cart");
+    pin_keys(&repo, "ops-verify", &["ops verify", "ops done: --summary Adds"]);
+}
+
+#[test]
 fn the_hubs_epics_and_decisions_keep_their_keys() {
     let repo = Sandbox::initialised();
     repo.write_json("../epics.json", &json!({ "epics": [{ "code": "B", "title": "Pay" }] }));
