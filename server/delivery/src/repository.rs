@@ -85,12 +85,22 @@ impl Repository {
         let mut refs = Refs { git: self.git(env), tips: HashMap::new(), origin_head: None };
         refs.read(&[&USUAL_DEFAULTS[..], &[LANDING_BRANCH, "HEAD"]].concat()).await?;
         let mut names = Vec::from_iter(refs.origin_head.clone());
-        names.extend(USUAL_DEFAULTS.map(String::from).into_iter().chain(self.main.branch()));
+        names.extend(USUAL_DEFAULTS.map(String::from));
+        // The main clone may itself be on a branch for some work, such as `feature/cart`.
+        names.extend(self.main.branch().filter(|name| !name.contains('/')));
         let mut default = None;
         for name in names {
             default = refs.branch(&name).await?;
             if default.is_some() {
                 break;
+            }
+        }
+        if default.is_none() {
+            let plain =
+                ["for-each-ref", "--count=1", "--format=%(refname:lstrip=2)", "refs/heads/*"];
+            let first = Some(refs.git.text(&plain).await?).filter(|name| !name.is_empty());
+            if let Some(name) = first.or_else(|| self.main.branch()) {
+                default = refs.branch(&name).await?;
             }
         }
         let settings = match &default {

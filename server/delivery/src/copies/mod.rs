@@ -85,13 +85,18 @@ impl Copies {
         Ok(Slot { copies: self, number, _permit: permit })
     }
 
-    /// The copies that nobody uses now, each held until it is dropped.
-    pub fn idle(&self) -> impl Iterator<Item = Slot<'_>> {
-        (0..MAX_COPIES).filter_map(|number| {
+    /// Those of the copies that nobody uses now and that `wanted` picks, each held until dropped.
+    pub fn idle(&self, wanted: impl Fn(&PathBuf) -> bool) -> Vec<Slot<'_>> {
+        let hold = |number| {
             let permit = self.free.try_acquire().ok()?;
             let is_free = self.taken.lock().insert(number);
             is_free.then(|| Slot { copies: self, number, _permit: permit })
-        })
+        };
+        (0..MAX_COPIES).filter(|&number| wanted(&self.dir_of(number))).filter_map(hold).collect()
+    }
+
+    fn dir_of(&self, number: usize) -> PathBuf {
+        self.dir.join(number.to_string())
     }
 }
 
@@ -103,7 +108,7 @@ impl Drop for Slot<'_> {
 
 impl Slot<'_> {
     pub fn dir(&self) -> PathBuf {
-        self.copies.dir.join(self.number.to_string())
+        self.copies.dir_of(self.number)
     }
 
     /// Runs `install` if it is due and then `checks`, on a clean copy, until one fails.

@@ -107,8 +107,20 @@ impl<'a> Diff<'a> {
         self.files.iter().any(|file| file.is_test && !file.is_deleted())
     }
 
+    /// All the test files, but for new ones that a manifest lists: without those nothing builds.
     pub fn tests(&self) -> Vec<&'a Change> {
-        self.files.iter().filter(|file| file.is_test).map(|file| file.change).collect()
+        let manifests = || self.files.iter().filter(|file| conventions::is_manifest(file.path()));
+        let is_listed = |file: &File| {
+            let names = [
+                format!("\"{}\"", conventions::stem(file.path())),
+                format!("/{}", conventions::name(file.path())),
+            ];
+            let lists =
+                |manifest: &File| names.iter().any(|name| manifest.new_text().contains(name));
+            file.is_added() && manifests().any(lists)
+        };
+        let tests = self.files.iter().filter(|file| file.is_test && !is_listed(file));
+        tests.map(|file| file.change).collect()
     }
 
     /// All but the tests and the manifests, which the new tests may need in order to run at all.

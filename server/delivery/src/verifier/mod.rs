@@ -105,8 +105,8 @@ impl Verifier {
             let changed = path.metadata().and_then(|found| found.modified());
             changed.is_ok_and(|time| time.elapsed().is_ok_and(|since| since >= age))
         };
-        let idle: Vec<_> = self.trials.copies.idle().collect();
-        let mut old: Vec<PathBuf> = idle.iter().map(|slot| slot.dir()).filter(is_old).collect();
+        let idle = self.trials.copies.idle(is_old);
+        let mut old: Vec<PathBuf> = idle.iter().map(|slot| slot.dir()).collect();
         let state_dir = self.repository.state_dir();
         old.extend(disk::children(&state_dir.join(RECEIPTS)).filter(is_old));
         // An index that is this old is a killed daemon's.
