@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use trycore_tests::fake_hub::{Dialect, Enrolled, Fault, Route};
 use trycore_tests::sandbox::work::{USUAL_GATES, column};
+use trycore_tests::sandbox::{Sandbox, skip};
 
 const PHASES_TO_PR: [&str; 9] =
     ["change", "red", "green", "refactor", "smoke", "api", "data", "dod", "pr"];
@@ -147,6 +148,68 @@ fn na_sends_nothing() {
 }
 
 #[test]
+fn na_outlives_the_agents_record_until_its_gate_is_judged() {
+    let team = Enrolled::working(Dialect::Live);
+    let smoke = || team.json("ops status --json")["slice"]["gates"]["journey_smoke"].clone();
+    team.ops("gate journey_smoke na").success();
+    team.kill_daemon();
+    team.write(".git/trycore/agents/main-clone.json", "");
+    assert_eq!(smoke(), Value::Null);
+
+    team.ops("gate journey_smoke fail --evidence 'it does apply'").success();
+    team.kill_daemon();
+    assert_eq!(smoke(), false);
+}
+
+#[test]
+fn help_is_printed_with_exit_0_also_outside_a_repository() {
+    for repo in [Sandbox::initialised(), Sandbox::empty()] {
+        repo.ops("--help").success().stdout_has("next-step");
+        repo.ops("gate --help").success().stdout_has("--evidence");
+        repo.ops("progress -h").success().stdout_has("--file");
+    }
+}
+
+#[test]
+fn a_mistyped_variable_is_named_and_ignored() {
+    let repo = Sandbox::initialised();
+    let mistyped = repo.env("TRYCORE_RUNTIME_MODE", "runtme");
+    mistyped.ops("mode").success().stdout_has("runtime").stderr_has("TRYCORE_RUNTIME_MODE");
+    mistyped.trycore("doctor").exits(1).says("runtme");
+    repo.env("BUILD_CONFIG_FILE", "gone.json").ops("mode").success().stderr_has("gone.json");
+    repo.env("TRYCORE_HUB_TIMEOUT_S", "5s").trycore("doctor").exits(1).says("HUB_TIMEOUT_S");
+}
+
+#[test]
+fn branches_are_known_in_a_reftable_too() {
+    let repo = Sandbox::empty();
+    if repo.program("git", "init -q -b main --ref-format=reftable").run().code != Some(0) {
+        return skip("this git has no reftable");
+    }
+    repo.write("README.md", "# Shop\n");
+    repo.commit_all("Begin");
+    repo.init().success();
+    repo.add_epic("EP-1");
+    let branch = repo.json("ops claim --json")["branch"].as_str().unwrap().to_owned();
+    repo.git(["branch", &branch]);
+    repo.ops("next-step").success().says(&format!("git switch {branch}"));
+    repo.git(["switch", "-q", &branch]);
+    repo.ops("next-step").success().lacks("git switch");
+    repo.ops("checkpoint").success().says(&branch);
+}
+
+#[test]
+fn nothing_inside_a_run_decides_for_a_person() {
+    let repo = Sandbox::initialised();
+    let inside = repo.env("TRYCORE_RUN", "a-run");
+    for decision in ["hub epic add EP-1 --title cart", "outbox drop --all"] {
+        inside.trycore(decision).exits(1).says("only a person");
+    }
+    inside.trycore("run new cart --goal cart").exits(2).says("only a person");
+    inside.trycore("hub board").success().lacks("EP-1");
+}
+
+#[test]
 fn a_refused_act_is_rc_6_listed_and_never_sent_again() {
     for dialect in Dialect::ALL {
         let team = Enrolled::working(dialect);
@@ -212,7 +275,6 @@ fn missing_arguments_are_rc_2_and_bad_values_rc_6() {
     let team = Enrolled::working(Dialect::Live);
     let incomplete = [
         "",
-        "--help",
         "frobnicate",
         "gate",
         "gate tdd",

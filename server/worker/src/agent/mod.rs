@@ -7,12 +7,14 @@ mod claim;
 mod dispatch;
 mod identity;
 mod lease;
+mod marks;
 mod record;
 mod refresh;
 mod sessions;
 #[cfg(test)]
 mod simulation;
 mod situation;
+mod stored;
 mod view;
 
 use std::collections::{HashMap, HashSet};
@@ -30,6 +32,7 @@ use trycore_base::files::{self, Kind};
 use trycore_base::http::Transport;
 use trycore_base::layout::{self, Layout};
 use trycore_base::platform::Process;
+use trycore_base::stored::Document;
 use trycore_proto::local::Caller;
 
 pub use self::chores::Chore;
@@ -115,6 +118,7 @@ impl Agent {
         let load = async || {
             self.sessions.load().await?;
             self.outbox.load().await?;
+            self.load_marks().await?;
             // The last daemon may have died between storing an act and showing it.
             let pending = self.outbox.shaping_projection().await?;
             self.remember(|record| anticipate(record, &pending));
@@ -194,7 +198,8 @@ impl Agent {
         Ok(())
     }
 
-    /// Changes the record, and the harness's files that show parts of it.
+    /// Changes the record, and the harness's files that show parts of it. None of them is synced,
+    /// so whatever the hub cannot tell again belongs in the database.
     pub fn remember(&self, change: impl FnOnce(&mut Record)) {
         let mut current = self.view.record.lock();
         let mut changed = Record::clone(&current);
@@ -203,18 +208,12 @@ impl Agent {
             return;
         }
         let layout = self.layout();
-        if let Err(error) =
-            files::write(&Record::path(layout), files::pretty(&changed), Kind::Cache)
-        {
+        if let Err(error) = changed.write_file(&Record::path(layout), Kind::Cache) {
             tracing::warn!("{error}");
         }
         if changed.projection != current.projection {
             // It fails where `git clean` took the folder, which we do not bring back.
-            let _ = files::write(
-                &layout.own(layout::PROJECTION),
-                files::pretty(&changed.projection),
-                Kind::Cache,
-            );
+            let _ = changed.projection.write_file(&layout.own(layout::PROJECTION), Kind::Cache);
         }
         if changed.lost != current.lost || changed.claims != current.claims {
             self.publish_status(json!({ "lease_lost": changed.lost.is_some() }));

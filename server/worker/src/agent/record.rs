@@ -3,17 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use trycore_base::files;
 use trycore_base::layout::{self, Layout};
+use trycore_base::stored::Document;
 use trycore_proto::event::Event;
 use trycore_proto::slice::{Gate, Phase};
 
 use crate::context::RouteForms;
 use crate::projection::{Projection, Slice};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
     /// Where the worktree was last seen.
     pub root: PathBuf,
@@ -29,12 +27,11 @@ pub struct Record {
     pub mirrored: Option<(String, Phase)>,
     /// Counts claims, so that a late reply about an earlier lease is told from one about this.
     pub claims: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub start: Option<Start>,
 }
 
 /// Where the slice that was last claimed begins.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Start {
     pub slice_id: String,
     pub base: String,
@@ -43,7 +40,7 @@ pub struct Start {
 }
 
 /// Who the hub said that a token is.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Registration {
     pub hub: String,
     pub token_fingerprint: String,
@@ -57,7 +54,7 @@ pub fn folder(state_dir: &Path) -> PathBuf {
 /// Where each agent that has a record was last seen.
 pub fn roots(state_dir: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder(state_dir)).into_iter().flatten().flatten();
-    let records = entries.filter_map(|entry| files::read_json::<Record>(&entry.path()).ok()?);
+    let records = entries.filter_map(|entry| Record::read_file(&entry.path()).ok()?);
     records.map(|record| record.root).collect()
 }
 
@@ -68,9 +65,9 @@ impl Record {
 
     /// The stored record, or a new one that starts from the projection that the harness left.
     pub fn load(layout: &Layout) -> Record {
-        files::read_json(&Record::path(layout)).ok().flatten().unwrap_or_else(|| {
-            let inherited = files::read_json(&layout.own(layout::PROJECTION)).ok().flatten();
-            Record { projection: inherited.unwrap_or_default(), ..Record::default() }
+        Record::read_file(&Record::path(layout)).ok().flatten().unwrap_or_else(|| {
+            let inherited = Projection::read_file(&layout.own(layout::PROJECTION)).ok().flatten();
+            Record { projection: Arc::new(inherited.unwrap_or_default()), ..Record::default() }
         })
     }
 
@@ -95,11 +92,8 @@ impl Record {
         self.apply_marks();
     }
 
-    pub fn mark_not_applicable(&mut self, gate: Gate) {
-        if let Some(slice) = &self.projection.active_slice {
-            self.not_applicable.retain(|(id, marked)| *id == slice.slice_id && *marked != gate);
-            self.not_applicable.push((slice.slice_id.clone(), gate));
-        }
+    pub fn set_marks(&mut self, not_applicable: Vec<(String, Gate)>) {
+        self.not_applicable = not_applicable;
         self.apply_marks();
     }
 

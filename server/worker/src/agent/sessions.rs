@@ -6,18 +6,17 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use rusqlite::{Transaction, params};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use trycore_base::error::Result;
 use trycore_base::platform::Process;
+use trycore_base::stored::Document;
 
 use crate::store::Store;
 
 /// Past this many, the one that was heard from longest ago is forgotten, dead ones first.
 const MAX_SESSIONS: usize = 256;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Session {
     /// The agent's process, or the terminal's. None once it has ended.
     pub process: Option<Process>,
@@ -31,7 +30,7 @@ pub struct Session {
 }
 
 /// How near the end of its context a session is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     #[default]
     Fine,
@@ -72,7 +71,7 @@ impl Sessions {
                 .collect::<rusqlite::Result<Vec<(String, Value)>>>()
         };
         for (id, stored) in self.store.transact(select).await? {
-            let session = serde_json::from_value(stored).unwrap_or_default();
+            let session = Session::from_stored(stored).unwrap_or_default();
             self.entries.lock().entry(id).or_insert(Entry { session, ..Entry::default() });
         }
         Ok(())
@@ -125,7 +124,7 @@ impl Sessions {
         let (agent, entries) = (self.agent.clone(), self.entries.clone());
         let save = move |tx: &Transaction| {
             ids.iter().try_for_each(|id| {
-                let session = entries.lock().get(id).map(|entry| json!(entry.session));
+                let session = entries.lock().get(id).map(|entry| entry.session.to_stored());
                 match session {
                     Some(session) => tx.execute(
                         "REPLACE INTO sessions VALUES (?, ?, ?)",

@@ -3,7 +3,6 @@
 
 use jiff::Timestamp;
 use reqwest::Method;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use trycore_base::error::{Error, Result};
 use trycore_base::files::{self, Kind};
@@ -29,11 +28,10 @@ pub enum Thoroughness {
 }
 
 /// Two routes moved between hub versions. Each is true where the hub has the later form.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RouteForms {
-    files_moved: bool,
-    synced_moved: bool,
+    pub files_moved: bool,
+    pub synced_moved: bool,
 }
 
 #[derive(Debug, Default)]

@@ -25,7 +25,7 @@ impl Invocation {
                 ));
             }
             Outcome::Na => {
-                self.agent.remember(|record| record.mark_not_applicable(gate));
+                self.agent.mark_not_applicable(gate).await?;
                 return Ok(format!("Gate {gate} does not apply. The hub is not told."));
             }
         };

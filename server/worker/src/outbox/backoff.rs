@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use trycore_base::clock;
 use trycore_base::error::Error;
 
@@ -47,13 +46,13 @@ pub enum Urgency {
     Flush,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Backoff {
     pub failures: usize,
     pub cause: String,
-    since: Timestamp,
-    wait: Duration,
-    asked_by_hub: Duration,
+    pub(super) since: Timestamp,
+    pub(super) wait: Duration,
+    pub(super) asked_by_hub: Duration,
 }
 
 impl Backoff {

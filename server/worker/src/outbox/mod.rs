@@ -4,13 +4,13 @@
 mod backoff;
 mod row;
 mod sql;
+mod stored;
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use rusqlite::Transaction;
-use serde::{Deserialize, Serialize};
 use trycore_base::error::Result;
 
 pub use self::backoff::{Backoff, Setback, Urgency};
@@ -18,7 +18,7 @@ pub use self::row::{Channel, Direct, Owner, Row, State};
 use crate::store::Store;
 
 /// The queue at a glance. A copy is kept in memory, so that hooks never wait for SQLite.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
     pub pending: u32,
     pub rejected: u32,
@@ -38,7 +38,7 @@ impl Summary {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rejection {
     pub id: String,
     pub event_type: String,

@@ -5,11 +5,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rusqlite::types::Type;
 use rusqlite::{OptionalExtension, Result, Transaction, params};
-use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::Value;
+use trycore_base::stored::Document;
 use trycore_proto::event::{Envelope, Event};
 
-use super::{Backoff, Owner, Rejection, Row, State, Summary};
+use super::{Backoff, Channel, Owner, Rejection, Row, State, Summary};
 
 const MAX_BYTES: u64 = 5 << 20;
 const MAX_AGE: Duration = Duration::from_secs(72 * 3600);
@@ -19,9 +19,10 @@ const DELIVERED_KEPT: i64 = 2000;
 const COLUMNS: &str =
     "id, event_type, payload, slice_id, channel, hub, agent_key, enqueued_at, state, reason";
 
-fn json_column<T: DeserializeOwned>(row: &rusqlite::Row, at: usize) -> Result<T> {
-    serde_json::from_str(row.get_ref(at)?.as_str_or_null()?.unwrap_or("null"))
-        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(at, Type::Text, error.into()))
+/// None if the column is null.
+fn document<T: Document>(row: &rusqlite::Row, at: usize) -> Result<Option<T>> {
+    let read = row.get::<_, Option<Value>>(at)?.map(T::from_stored).transpose();
+    read.map_err(|why| rusqlite::Error::FromSqlConversionFailure(at, Type::Text, why.into()))
 }
 
 fn timestamp(microseconds: i64) -> Timestamp {
@@ -33,10 +34,10 @@ fn read(row: &rusqlite::Row) -> Result<Row> {
         envelope: Envelope {
             client_event_id: row.get(0)?,
             event_type: row.get(1)?,
-            payload: json_column(row, 2)?,
+            payload: row.get(2)?,
             slice_id: row.get(3)?,
         },
-        channel: json_column(row, 4)?,
+        channel: document(row, 4)?.unwrap_or(Channel::Nowhere),
         owner: Owner { hub: row.get(5)?, agent_key: row.get(6)? },
         enqueued_at: timestamp(row.get(7)?),
         state: match row.get_ref(8)?.as_str()? {
@@ -66,7 +67,7 @@ pub fn insert(tx: &Transaction, agent: &str, row: &Row) -> Result<()> {
         row.envelope.event_type,
         row.envelope.payload.to_string(),
         row.envelope.slice_id,
-        json!(row.channel).to_string(),
+        row.channel.to_stored(),
         row.owner.hub,
         row.owner.agent_key,
         row.enqueued_at.as_microsecond(),
@@ -82,7 +83,7 @@ pub fn insert(tx: &Transaction, agent: &str, row: &Row) -> Result<()> {
 pub fn update(tx: &Transaction, row: &Row) -> Result<()> {
     let (state, reason) = state_columns(&row.state);
     tx.prepare_cached("UPDATE outbox SET state = ?, reason = ?, channel = ? WHERE id = ?")?
-        .execute(params![state, reason, json!(row.channel).to_string(), row.id()])?;
+        .execute(params![state, reason, row.channel.to_stored(), row.id()])?;
     Ok(())
 }
 
@@ -124,7 +125,7 @@ pub fn delete(tx: &Transaction, agent: &str, id: &str) -> Result<()> {
 
 pub fn set_backoff(tx: &Transaction, agent: &str, backoff: Option<&Backoff>) -> Result<()> {
     tx.prepare_cached("UPDATE queues SET backoff = ?1 WHERE agent = ?2 AND backoff IS NOT ?1")?
-        .execute(params![backoff.map(|backoff| json!(backoff).to_string()), agent])
+        .execute(params![backoff.map(Document::to_stored), agent])
         .map(drop)
 }
 
@@ -185,7 +186,7 @@ pub fn summary(tx: &Transaction, agent: &str) -> Result<Summary> {
             rejected: row.get(1)?,
             bytes: row.get::<_, i64>(2)?.unsigned_abs(),
             dropped: row.get(3)?,
-            backoff: json_column(row, 4)?,
+            backoff: document(row, 4)?,
             last_rejection: match row.get(5)? {
                 Some(id) => Some(Rejection { id, event_type: row.get(6)?, reason: row.get(7)? }),
                 None => None,

@@ -1,4 +1,6 @@
-//! What this agent knows of its work, in the format of `runtime-projection.json`.
+//! What this agent knows of its work.
+
+pub(crate) mod stored;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
