@@ -11,7 +11,7 @@ const DURABLE: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRA
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    #[error("it is corrupt, or is no database")]
+    #[error("it is corrupt, or is not a database")]
     Corrupt,
     #[error("another process has it open")]
     InUse,
