@@ -1,5 +1,6 @@
 //! `land`: finished work, onto one branch or into pull requests.
 
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use trycore_base::error::Result;
@@ -33,6 +34,9 @@ pub struct Args {
 }
 
 pub async fn run(Args { names, into, accept, dry_run, json }: Args) -> Result<ExitCode> {
+    if !json && io::stderr().is_terminal() {
+        output::warn("merging and checking…");
+    }
     let what = LandOrder { names, into, accept, dry_run };
     let asking = Asking { env: Environment::of_this_process(), what };
     Ok(ExitCode::from(match daemon::here().await?.call(api::Land, &asking).await? {

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use trycore_base::process::Environment;
 use trycore_base::text;
 use trycore_proto::event::{Event, MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, Verdict};
-use trycore_runs::ports::{Closing, Finished, Hold, Host, HubReport, Queue, Slice};
+use trycore_runs::ports::{Closing, Finished, Hold, HubReport, Queue, Slice};
 use trycore_runs::{Error, Result};
 use trycore_worker::ops::{self, Op};
 use trycore_worker::outbox::Row;
@@ -30,9 +30,13 @@ impl Queue for Hosting {
     }
 
     async fn base(&self, root: &Path, _: &Slice, env: &Environment) -> Result<String> {
-        let branches = self.verifier().repository().branches(env).await?;
+        let agent = self.owner(root).await?;
+        let (slice, mut notes) = (agent.view.record().projection.active_slice.clone(), Vec::new());
+        let base =
+            self.daemon.worktrees.base(&agent, env, &slice.unwrap_or_default(), &mut notes).await?;
+        notes.iter().for_each(|note| tracing::warn!("{note}"));
         let none = || Error::Refused(format!("{} has no branch to build on.", root.display()));
-        branches.landing.or(branches.default).map(|branch| branch.tip).ok_or_else(none)
+        base.ok_or_else(none)
     }
 
     async fn keep_lease(&self, root: &Path) -> Result<Hold> {
@@ -46,9 +50,8 @@ impl Queue for Hosting {
     }
 
     async fn close(&self, root: &Path, work: Finished, env: &Environment) -> Result<Closing> {
-        // The branch stays after it has landed, since `ship` and the run's status name it.
         let Finished { branch, commit, summary } = work;
-        let work = ops::Work { branch, commit, summary, own_branch: false };
+        let work = ops::Work { branch, commit, summary, own_branch: true };
         let reply = ops::finish(&self.daemon.worktrees, caller(root, root, env), env, work).await;
         let archived = reply.code == 0;
         // The run has shown its checks and findings itself. What is new comes after them.

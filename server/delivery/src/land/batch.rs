@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use trycore_base::error::Result;
 
 use super::scribe::Scribe;
-use super::{Entry, Fate, Judge, Landing, Style};
+use super::{Entry, Fate, Judge, Style};
+use crate::merge::Landing;
 use crate::merge::Merged;
 
 #[derive(Clone, Debug)]

@@ -17,8 +17,6 @@ pub use self::queue::{Entry, Fate, Judge, Outcome, Queue, Trial};
 pub use self::settings::{Settings, Via};
 pub use self::slices::{Archive, Base, Cause, Hub, Lander, Report, Request, Setback};
 pub use self::target::{Style, Target};
-pub use crate::merge::{self, Landing};
-pub(crate) use crate::refs;
 
 /// The trailers by which a landing commit names its epic, or its run.
 const EPIC_TRAILER: &str = "Trycore-Epic";

@@ -4,7 +4,7 @@ use trycore_base::error::{Error, Result};
 use trycore_base::process::Environment;
 
 use super::record::Record;
-use crate::land::refs;
+use crate::refs;
 use crate::repository::Repository;
 
 /// Moves `branch` to `to` only if it is at `from`; with no `from`, only if it does not exist.

@@ -6,7 +6,7 @@ use trycore_base::error::Result;
 use trycore_base::git::Git;
 
 use super::Workspace;
-use crate::land::merge::Merger;
+use crate::merge::Merger;
 
 /// The reflog's words for the commands that make a commit.
 const MAKERS: [&str; 6] = ["commit", "cherry-pick", "revert", "merge", "rebase", "am"];

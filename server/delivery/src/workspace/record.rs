@@ -12,7 +12,7 @@ use trycore_base::git::Git;
 use trycore_proto::repo::Worktree;
 
 use super::{Workspace, move_to};
-use crate::land::refs;
+use crate::refs;
 use crate::repository::Repository;
 use crate::{disk, tree};
 

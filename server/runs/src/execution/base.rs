@@ -1,7 +1,7 @@
 //! What a run builds on, and keeping that up to date.
 
 use trycore_base::text;
-use trycore_delivery::land::merge::{Merged, Merger};
+use trycore_delivery::merge::{Merged, Merger};
 use trycore_delivery::workspace::branch;
 use trycore_proto::repo::Worktree;
 

@@ -7,7 +7,8 @@ use super::Round;
 use crate::forge::words;
 use crate::land::slices::choice::{Slice, State};
 use crate::land::slices::report::{Cause, Standing};
-use crate::land::{EPIC_TRAILER, Entry, Fate, Landing, RUN_TRAILER, Via, plan};
+use crate::land::{EPIC_TRAILER, Entry, Fate, RUN_TRAILER, Via, plan};
+use crate::merge::Landing;
 use crate::refs::{self, Refs};
 
 impl Round<'_> {

@@ -9,7 +9,9 @@ use crate::land::slices::checks::{Checks, Purpose};
 use crate::land::slices::choice::Slice;
 use crate::land::slices::pulls::Desk;
 use crate::land::slices::report::{Cause, Standing};
-use crate::land::{EPIC_TRAILER, Entry, Fate, Landing, Queue, Via, refs};
+use crate::land::{EPIC_TRAILER, Entry, Fate, Queue, Via};
+use crate::merge::Landing;
+use crate::refs;
 
 impl Round<'_> {
     /// Decides the entries that go by pull request, and returns the others.
