@@ -10,7 +10,7 @@ use trycore_base::layout::Layout;
 use trycore_daemon::launch::Launcher;
 use trycore_proto::call::{Call, Route};
 use trycore_proto::exchange::Failure;
-use trycore_proto::local::{Caller, HookEvent, OpsRequest, Reply};
+use trycore_proto::local::{Caller, HookEvent, Reply};
 use trycore_proto::repo::Worktree;
 use trycore_worker::agent::View;
 use trycore_worker::hooks::{Payload, Say, Scene, unjudged};
@@ -91,7 +91,7 @@ fn start_patience(route: Route) -> Duration {
 }
 
 fn usage_error(call: &Call) -> Option<Reply> {
-    ops::usage_error(&serde_json::from_slice::<OpsRequest>(&call.body).ok()?.args)
+    ops::usage_error(&serde_json::from_slice(&call.body).ok()?)
 }
 
 fn tell_person(error: &Error) -> Reply {

@@ -17,4 +17,5 @@ pub mod settings;
 pub mod setup;
 pub mod status;
 pub mod store;
+mod underway;
 pub mod worktrees;

@@ -13,7 +13,6 @@ mod register;
 mod requests;
 mod status;
 mod verify;
-mod waiting;
 mod way;
 
 use std::fmt::Display;
@@ -34,7 +33,6 @@ use trycore_proto::slice::Phase;
 pub use self::args::{Line, is_served};
 pub use self::op::Op;
 use self::reading::Files;
-pub(crate) use self::waiting::Underway;
 use crate::agent::{Agent, Situation};
 use crate::settings::{Mode, Settings};
 pub use crate::worktrees::Work;
@@ -157,8 +155,8 @@ pub async fn finish(
 }
 
 /// The reply to a command line that is wrong, or asks for help, whatever the repository's state.
-pub fn usage_error(args: &[String]) -> Option<Reply> {
-    parse(args).err()
+pub fn usage_error(request: &Request) -> Option<Reply> {
+    parse(&request.line.args).err().filter(|_| request.op.is_none())
 }
 
 /// The op of a command line, whether it asks for JSON, and the flags that were passed over.

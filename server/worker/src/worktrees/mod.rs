@@ -27,11 +27,11 @@ pub use self::queue::{Flushed, Listing, Selection};
 pub use self::stranded::{REMEDY as STRANDED_REMEDY, Stranded};
 use crate::agent::{self, Agent, Services};
 use crate::link::{HttpNetwork, Mint};
-use crate::ops::Underway;
 use crate::outbox::Urgency;
 use crate::settings::Mode;
 use crate::setup::Setup;
 use crate::store::Store;
+use crate::underway::Underway;
 
 const CATCH_UP_PATIENCE: Duration = Duration::from_secs(10);
 /// How long connecting may take before the caller hears what is known so far.

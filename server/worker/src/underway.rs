@@ -19,14 +19,14 @@ type Outcome = Option<(Reply, Instant)>;
 pub struct Underway(Mutex<HashMap<String, Awaited>>);
 
 #[derive(Clone)]
-pub(super) struct Awaited(watch::Receiver<Outcome>);
+pub struct Awaited(watch::Receiver<Outcome>);
 
 impl Underway {
-    pub(super) fn find(&self, id: &str) -> Option<Awaited> {
+    pub fn find(&self, id: &str) -> Option<Awaited> {
         self.0.lock().get(id).cloned()
     }
 
-    pub(super) fn begin(
+    pub fn begin(
         &self,
         errands: &TaskTracker,
         id: String,
