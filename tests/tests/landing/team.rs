@@ -120,7 +120,8 @@ fn with_a_foreign_hub_archives_and_landings_are_kept_in_the_clone() {
         shop.go_to_branch(&shop.ops("claim").success());
         shop.archive(part, "the only seat");
     }
-    let report = shop.land("", 4);
+    says(&shop.land("", 4)["held"][0]["reason"], "out-of-scope");
+    let report = shop.land("--accept EP-001 EP-002", 4);
     assert_eq!(
         (codes(&report["landed"]), codes(&report["reopened"])),
         (vec!["EP-001"], vec!["EP-002"])
@@ -131,7 +132,7 @@ fn with_a_foreign_hub_archives_and_landings_are_kept_in_the_clone() {
     assert_eq!(shop.runs(), runs);
 
     shop.commit_part("pilot", "stands");
-    assert_eq!(codes(&shop.land("", 0)["landed"]), ["EP-002"]);
+    assert_eq!(codes(&shop.land("--accept EP-002", 0)["landed"]), ["EP-002"]);
     assert_eq!(shop.landings(LANDED), ["EP-001", "EP-002"]);
     shop.trycore("stop").success();
 }

@@ -157,15 +157,16 @@ impl Client {
         }
     }
 
-    /// Opens it again if it is closed, and gives it `body` if there is one.
-    pub async fn renew_pull(&self, pull: &Pull, body: Option<&str>) -> Result<(), Fault> {
-        let state = (pull.state() == PullState::Closed).then_some(("state", "open"));
-        let changes: BTreeMap<_, _> =
-            state.into_iter().chain(body.map(|body| ("body", body))).collect();
-        if changes.is_empty() {
-            return Ok(());
+    /// False if the forge will not, as when its branch is gone.
+    pub async fn reopen_pull(&self, pull: &Pull) -> Result<bool, Fault> {
+        match self.edit_pull(pull, &json!({ "state": "open" })).await {
+            Err(Fault::Refused { status: 409 | 412 | 422, .. }) => Ok(false),
+            edited => edited.map(|()| true),
         }
-        self.patch::<Value>(&format!("pulls/{}", pull.number), &json!(changes)).await.map(drop)
+    }
+
+    pub async fn edit_pull(&self, pull: &Pull, changes: &Value) -> Result<(), Fault> {
+        self.patch::<Value>(&format!("pulls/{}", pull.number), changes).await.map(drop)
     }
 
     /// The words of those who want changes to the request as it now stands; none if nobody does.

@@ -1,10 +1,11 @@
 //! Putting a slice's work into its pull request.
 
+use serde_json::json;
 use trycore_base::error::{Error, Result};
 use trycore_base::text;
 
 use super::{Desk, Followed, STAMP, in_review, stamp};
-use crate::forge::{Draft, Fault, Pull, PullState, words};
+use crate::forge::{Draft, Pull, PullState, words};
 use crate::land::scribe::Scribe;
 use crate::land::slices::checks::{Checks, Purpose, describe};
 use crate::land::slices::choice::Slice;
@@ -78,6 +79,13 @@ impl Desk<'_> {
         } else {
             self.join(&self.merger.tree(merged).await?, &work, &tip, base).await?
         };
+        // Gitea does not see what is pushed to a closed request.
+        let pull = match pull {
+            Some(pull) if pull.state() == PullState::Closed => {
+                self.client.reopen_pull(pull).await?.then_some(pull)
+            }
+            pull => pull,
+        };
         if let Err(said) = remote.push(&[], &[format!("{work}:{}", head(&branch))]).await? {
             return Err(Error::new(format!(
                 "the push of {branch} to {} failed: {}",
@@ -87,7 +95,15 @@ impl Desk<'_> {
         }
         let title = words::inert(&format!("{} ({})", text::line(&slice.title, 150), slice.code));
         let body = format!("{}\n{STAMP} {} {work} -->\n", body(slice, &receipt), entry.commit);
-        let url = self.publish(pull, &Draft { head: &branch, base, title, body }).await?;
+        let url = match pull {
+            None => self.client.open_pull(&Draft { head: &branch, base, title, body }).await?.url,
+            // A body that someone else wrote stays theirs.
+            Some(pull) if stamp(pull).is_none() => pull.url.clone(),
+            Some(pull) => {
+                self.client.edit_pull(pull, &json!({ "body": body })).await?;
+                pull.url.clone()
+            }
+        };
         Ok((in_review(slice, &url), Some(url)))
     }
 
@@ -129,18 +145,6 @@ impl Desk<'_> {
             .commit(tree, &[work, other], &format!("Merge {name} into the slice"))
             .await?
             .map_err(Error::new)
-    }
-
-    async fn publish(&self, earlier: Option<&Pull>, draft: &Draft<'_>) -> Result<String> {
-        if let Some(pull) = earlier {
-            // A body that someone else wrote stays theirs.
-            match self.client.renew_pull(pull, stamp(pull).map(|_| draft.body.as_str())).await {
-                Err(Fault::Refused { status: 409 | 412 | 422, .. })
-                    if pull.state() == PullState::Closed => {}
-                renewed => return Ok(renewed.map(|()| pull.url.clone())?),
-            }
-        }
-        Ok(self.client.open_pull(draft).await?.url)
     }
 }
 
