@@ -202,6 +202,7 @@ fn is_for_the_daemon(name: &str) -> bool {
         "TRYCORE_LEASE_TTL_S",
         "TRYCORE_HEARTBEAT_INTERVAL_S",
         "TRYCORE_CONTEXT_REFRESH_S",
+        "TRYCORE_LANDLOCK_ABI",
         "HTTPS_PROXY",
         "HTTP_PROXY",
         "NO_PROXY",

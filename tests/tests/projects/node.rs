@@ -25,7 +25,7 @@ fn a_node_project_goes_from_init_to_done_and_cannot_fake_green() {
         rename_a_test: Replace(TESTS, THE_TEST, "test('keeps what is undefined'"),
         bug: Replace("index.js", "else ", "else if (x !== undefined) "),
         delete_the_test: &[Cut(TESTS, THE_TEST)],
-        skip_the_test: &[Replace(TESTS, THE_TEST, "test.skip('undefs'")],
+        skip_the_test: &[Replace(TESTS, THE_TEST, "test('undefs', { skip: true }")],
         weaken_the_test: &[Replace(TESTS, "t.same(ys,", "t.ok(ys ||")],
         collect_nothing: &[Replace("package.json", "tape test/*.js", "tape")],
     }

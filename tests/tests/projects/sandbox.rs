@@ -35,7 +35,7 @@ fn check(repo: &Sandbox, settings: &str, script: &str) -> Value {
 /// Those of `attempts` that succeed in one confined check.
 fn possible(repo: &Sandbox, settings: &str, attempts: &[(&str, String)]) -> Vec<String> {
     let line = |(name, line): &(&str, String)| {
-        format!("if ({line}) >/dev/null 2>&1; then echo 'can {name}'; fi\n")
+        format!("if ({line}) >/dev/null 2>&1; then echo \"can {name}\"; fi\n")
     };
     let script: String = attempts.iter().map(line).collect();
     let receipt = check(repo, &format!("sandbox = 'on'\n{settings}"), &format!("{script}exit 1"));
@@ -76,7 +76,7 @@ fn a_check_has_its_copy_and_the_system_and_nothing_of_the_persons() {
         ("read another worktree", format!("cat {other}/README.md")),
         ("read the hub's token", format!("cat {root}/{CREDENTIALS}")),
         ("read the daemon's state", format!("cat {root}/.git/trycore/setup.json")),
-        ("read the daemon's variables", format!("grep -q dummy /proc/{daemon}/environ")),
+        ("read the daemon's variables", format!("grep -q HOME /proc/{daemon}/environ")),
         ("read a key", "cat ~/.ssh/id_ed25519".into()),
         ("read a diary", "cat ~/diary.txt".into()),
         ("read a login", "cat ~/.npmrc || cat ~/.cargo/credentials.toml".into()),

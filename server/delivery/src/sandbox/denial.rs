@@ -96,6 +96,8 @@ fn about_path(path: &Path, rules: &Rules, home: Option<&Path>) -> Option<String>
         }
         _ => existing.clone(),
     };
+    // What `writable` names and does not find, it makes as a folder.
+    let first = if lifted == path && next.is_some() { "create it and " } else { "" };
     let (name, lifted) = (shown(path), shown(&lifted));
     match rules.access(&existing) {
         Access::Write => None,
@@ -104,7 +106,8 @@ fn about_path(path: &Path, rules: &Rules, home: Option<&Path>) -> Option<String>
              if it is written."
         )),
         Access::Hidden | Access::Read => Some(format!(
-            "The sandbox denies writing to {name}. To lift that, set `writable = [{lifted:?}]`."
+            "The sandbox denies writing to {name}. To lift that, {first}set \
+             `writable = [{lifted:?}]`."
         )),
     }
 }

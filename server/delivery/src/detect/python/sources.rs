@@ -41,8 +41,8 @@ impl Source {
     }
 }
 
-/// Those for tests come first, then those for development. Only pip reads `files`.
-pub fn of(project: &Project, manifest: &Value, files: bool) -> Result<Vec<Source>, String> {
+/// Those that add the least to an install come first. Only pip reads requirements files.
+pub fn of(project: &Project, manifest: &Value, is_pip: bool) -> Result<Vec<Source>, String> {
     let source = |kind, name: &str, requirements| Source { kind, name: name.into(), requirements };
     let tables = |keys| at(manifest, keys).and_then(Value::as_table).into_iter().flatten();
     let keys_of = |table: Option<&Value>| -> Vec<String> {
@@ -68,14 +68,17 @@ pub fn of(project: &Project, manifest: &Value, files: bool) -> Result<Vec<Source
     for (name, list) in tables("project.optional-dependencies") {
         sources.push(source(Kind::Extra, name, listed(list)));
     }
-    for path in project.paths.iter().filter(|path| files && is_requirements(path)) {
+    for path in project.paths.iter().filter(|path| is_pip && is_requirements(path)) {
         sources.push(source(
             Kind::File,
             path,
             project.text(path)?.lines().map(Into::into).collect(),
         ));
     }
-    sources.sort_by_key(|source| (!source.is_always_used(), !source.name.contains("dev")));
+    sources.sort_by_key(|source| {
+        let is_installed_anyway = !is_pip && source.kind == Kind::Group && source.name == "dev";
+        (!source.is_always_used(), !is_installed_anyway, source.requirements.len())
+    });
     Ok(sources)
 }
 
