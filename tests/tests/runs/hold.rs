@@ -167,3 +167,54 @@ fn a_run_works_on_reftable() {
     assert_eq!(delivered(&project), ["src/a.txt"]);
     assert_nothing_is_left(&project);
 }
+
+#[test]
+fn in_a_large_repository_the_next_worktree_is_the_last_one_cleaned() {
+    let project = solo();
+    (0..1200).for_each(|number| drop(project.write(format!("many/file-{number}.txt"), "same")));
+    let smudged = project.scratch("smudged");
+    project.git(["config", "filter.count.smudge", &format!("echo >> {}; cat", smudged.display())]);
+    project.write(".gitattributes", "many/file-7.txt filter=count\n");
+    project.write(".gitignore", project.read(".gitignore") + "build/\n");
+    project.configure("");
+    let litter = "mkdir build; touch build/old; echo a > src/a.txt; echo mine > many/file-1.txt";
+    start(&project, &format!("{litter}; rm many/file-2.txt")).success();
+    let checkouts = project.read(&smudged);
+
+    let is_clean = "test ! -e build; test ! -e src/a.txt; test -z \"$(git status --porcelain)\"";
+    start(&project, &format!("{is_clean}; echo b > src/b.txt")).success();
+    assert_eq!(delivered(&project), ["src/b.txt"]);
+    assert_eq!(project.read(&smudged), checkouts);
+    assert_eq!(project.git("worktree list").lines().count(), 1);
+}
+
+#[test]
+fn a_worktree_that_the_agent_removed_or_made_a_link_costs_nobody_else_a_file() {
+    let project = solo();
+    let other = project.another_repo("other");
+    other.git("init -q nested");
+    for also in [String::new(), format!("ln -s {} $own", other.root().display())] {
+        let script = format!("own=$PWD; cd ..; rm -r $own\n{also}");
+        start(&project, &script).exits(5).says("its worktree is gone");
+    }
+    assert!(other.exists("README.md") && other.exists("nested/.git"));
+    retry(&project, "echo a > src/a.txt").success();
+}
+
+#[test]
+fn unsaved_work_in_a_worktree_that_git_itself_added_is_kept() {
+    let project = solo();
+    interrupted(&project);
+    let worktree = folder(&project);
+    let (path, branch) = (worktree.to_str().unwrap(), project.branch() + "--task-api");
+    project.git(["worktree", "remove", "--force", path]);
+    fs::remove_dir_all(worktree.with_extension("own")).unwrap();
+    // As trycore 0.1 left one.
+    project.git(["worktree", "add", "-q", path, &branch]);
+    project.write(worktree.with_extension("unsaved"), "/tools/\n");
+    project.write(worktree.join("tools/installed"), "");
+    project.write(worktree.join("src/old.txt"), "old");
+    project.trycore("run resume").success();
+    assert_eq!(delivered(&project), ["src/old.txt", "src/task-api.txt"]);
+    assert_nothing_is_left(&project);
+}

@@ -1,7 +1,9 @@
 //! Which checks count in a run, and what its findings hold.
 
+use trycore_tests::agent_clis::fake::Act;
 use trycore_tests::runs::Project;
 
+use crate::on;
 use crate::shell::{START, retry, solo, start, will};
 
 const REQUIRED: &str = "[verify]\nrequired = true";
@@ -61,4 +63,38 @@ fn an_honest_change_with_its_test_has_no_finding() {
     let project = tested(REQUIRED);
     start(&project, "echo a > src/a.txt; echo 'test -f src/a.txt' > tests/test_a.sh").success();
     project.trycore("ship").lacks("Findings");
+}
+
+#[test]
+fn a_persons_commit_on_the_runs_branch_is_verified_before_the_build_ends() {
+    let project = Project::new();
+    project.trycore("team domain shop web beta/dev --optional").success();
+    project.script(on("task web", [Act::Hang]));
+    project.trycore(format!("{START} --detach")).success();
+    project.await_event("task.completed");
+    let commit = |content: &str| {
+        project.git(["switch", "-q", &project.branch()]);
+        project.write("src/lib.txt", content);
+        let commit = project.commit_all("Mine");
+        project.git("switch -q main");
+        commit
+    };
+    project.trycore("run stop").success();
+    commit("BROKEN");
+    project.trycore("run cancel-task web").success();
+    project.trycore("run resume").exits(2).says("a file is broken");
+    let mended = commit("mended");
+    project.trycore("run resume").success();
+    project.trycore("ship").says(&format!("passed at {mended}"));
+}
+
+#[test]
+fn approving_a_gate_that_a_finding_held_lets_that_tree_land_by_the_runs_id() {
+    let project = tested(REQUIRED);
+    start(&project, DELETES_A_TEST).exits(4);
+    let id = project.run()["id"].as_str().unwrap().to_owned();
+    assert_ne!(project.trycore(["land", &id]).code, Some(0));
+    project.trycore("approve").success();
+    project.trycore(["land", &id]).success();
+    assert_eq!(project.git("show trycore/landed:src/lib.txt"), "BROKEN");
 }

@@ -130,3 +130,18 @@ fn a_lost_lease_stops_the_work_and_leaves_a_checkpoint() {
     project.ops("claim").success();
     project.trycore("run resume").success();
 }
+
+#[test]
+fn a_slice_that_conflicts_at_landing_is_built_again_on_todays_base() {
+    let project = Project::new();
+    claim(&project, "--gates what:auto,plan:auto");
+    project.trycore("run auto").exits(4);
+    project.write("src/task-T1.txt", "mine\n");
+    project.commit_all("Take that file");
+    project.trycore("approve").success().says("src/task-T1.txt");
+
+    project.trycore(format!("run new again --from-queue --team shop {ALL_AUTO}")).success();
+    project.trycore("run auto").success();
+    project.git("merge-base --is-ancestor main trycore/landed");
+    assert_eq!(project.git("show trycore/landed:src/task-T1.txt"), "built");
+}

@@ -56,6 +56,7 @@ impl Queue for Hosting {
         let archived = reply.code == 0;
         // The run has shown its checks and findings itself. What is new comes after them.
         let news = reply.stdout.lines().skip_while(|line| !line.contains(" is archived"));
+        let news = news.filter(|line| !line.starts_with("`trycore ops claim`"));
         let said = match archived {
             true => text::join(news, " "),
             false => reply.stdout + &reply.stderr.replace("trycore: ", ""),

@@ -71,7 +71,7 @@ impl Workspace {
 
     /// None unless the folder may hold work.
     pub(super) async fn handover(&self) -> Result<Option<Handover>> {
-        if !self.folder.is_dir() {
+        if !self.has_folder() {
             return Ok(None);
         }
         let Some(patterns) = files::read_optional_text(&self.patterns_file())? else {
@@ -110,6 +110,8 @@ pub(super) async fn ignored(git: &Git) -> Result<Vec<String>> {
         }
         is_inside
     });
+    let is_empty = |folder: &String| disk::children(&git.folder().join(folder)).next().is_none();
+    paths.retain(|path| !(path.ends_with('/') && is_empty(path)));
     Ok(paths)
 }
 

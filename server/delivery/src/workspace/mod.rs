@@ -119,6 +119,11 @@ impl Workspace {
         paths.try_for_each(|path| move_into(&self.folder.join(path), &self.shelf().join(path)))
     }
 
+    /// A link in its place leads to somebody else's files.
+    fn has_folder(&self) -> bool {
+        self.folder.symlink_metadata().is_ok_and(|found| found.is_dir())
+    }
+
     fn beside(&self, suffix: &str) -> PathBuf {
         self.folder.with_added_extension(suffix)
     }

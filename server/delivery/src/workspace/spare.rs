@@ -25,7 +25,7 @@ pub(super) async fn keep(workspace: &Workspace) -> Result<()> {
     let (checkout, home) = (workspace.checkout(), home(workspace));
     let is_large = fs::metadata(&checkout.index).is_ok_and(|index| index.len() >= MIN_INDEX_BYTES);
     let mut places = (1..=MAX_SPARES).map(|number| home.join(number.to_string()));
-    if !is_large || !checkout.folder.is_dir() || places.clone().all(|place| place.exists()) {
+    if !is_large || !workspace.has_folder() || places.clone().all(|place| place.exists()) {
         return Ok(());
     }
     disk::discard(&checkout.folder.join(".git")).await?;

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use trycore_agents::CancellationToken;
 use trycore_delivery::receipt::{self, Receipt};
+use trycore_delivery::settings::INSTALL;
 use trycore_delivery::verifier::Request;
 
 use super::Execution;
-use crate::error::Result;
+use crate::error::{Result, refused};
 use crate::run::event::Event;
 use crate::run::proof::{Finding, Proof};
 use crate::run::{Check, Job, Run};
@@ -55,6 +56,14 @@ impl Execution {
         let subject = Subject { commit, base, task: None, origin: None };
         let verified = self.stop.run_until_cancelled(self.verify(run, &subject, true)).await;
         let Some(receipt) = verified.transpose()? else { return Ok(None) };
+        if let Some(failure) = receipt.failure() {
+            return Err(refused!(
+                "{} fails at {commit:.10}, where {}\nCommit a fix on it, then run `trycore run resume {}`.",
+                self.charter.branch,
+                logged(failure).report(),
+                run.id()
+            ));
+        }
         let settings = run.config.checks()?;
         let finding = |found: &receipt::Finding| Finding {
             kind: found.kind.to_string(),
@@ -62,8 +71,7 @@ impl Execution {
             detail: found.detail.clone(),
             holds: found.holds && settings.verify.required,
         };
-        let passed =
-            receipt.checks.iter().filter(|check| check.passed() && check.name != "install");
+        let passed = receipt.checks.iter().filter(|check| check.name != INSTALL);
         Ok(Some(Proof {
             commit: commit.to_owned(),
             passed: passed.map(|check| check.command.clone()).collect(),

@@ -139,6 +139,7 @@ impl Driver<'_> {
             Step::Merge(_) => execution.merge(run).await?,
             Step::Busy => self.await_news().await?,
             Step::ReportDomain(domain) => execution.report_domain(run, domain).await?,
+            Step::Consolidate if !execution.is_proved(run).await? => {}
             Step::Consolidate => execution.consolidate(run).await?,
             Step::Conclude(failure) => {
                 let stage = StageName::Build;

@@ -13,6 +13,7 @@ use super::checks::{self, Subject};
 use super::{Execution, Setback};
 use crate::error::{Error, Result};
 use crate::run::event::Event;
+use crate::run::proof::Proof;
 use crate::run::{Block, Check, Run, Task, TaskState};
 
 /// The run's checks, as the queue asks for them.
@@ -63,11 +64,9 @@ impl Execution {
                 }
             }
         }
-        if let Some(base) = run.base.as_ref().filter(|_| !events.is_empty()) {
-            // If this is cut short, the queue finds the tasks on the branch the next time.
-            let Some(proof) = self.review(run, base, &outcome.commit).await? else { return Ok(()) };
-            events.push(Event::Verified(proof));
-        }
+        // With the deliveries, so that nobody sees them without their findings.
+        let proof = self.review_if_due(run, &outcome.commit, !events.is_empty()).await;
+        events.extend(proof.clone().ok().flatten().map(Event::Verified));
         let after = self.decide(|_| events).await?;
         for task in tasks {
             if after.task(&task.plan.id).is_some_and(Task::is_delivered) {
@@ -77,7 +76,25 @@ impl Execution {
         for (task, setback) in setbacks {
             self.conclude(task, TaskState::Built, Attempt::ended_by(setback)).await?;
         }
-        Ok(())
+        proof.map(drop)
+    }
+
+    /// Verifies the branch as it is about to be reported on. A person may have added to it, or its
+    /// last review may have been stopped. Returns whether its proof was current already.
+    pub(super) async fn is_proved(&self, run: &Run) -> Result<bool> {
+        let tip = self.tip().await?;
+        let is_due = run.delivered() > 0 && run.proof.as_ref().is_none_or(|it| it.commit != tip);
+        if let Some(proof) = self.review_if_due(run, &tip, is_due).await? {
+            self.record(Event::Verified(proof)).await?;
+        }
+        Ok(!is_due)
+    }
+
+    async fn review_if_due(&self, run: &Run, tip: &str, is_due: bool) -> Result<Option<Proof>> {
+        match run.base.as_ref().filter(|_| is_due) {
+            Some(base) => self.review(run, base, tip).await,
+            None => Ok(None),
+        }
     }
 }
 

@@ -1,16 +1,19 @@
 //! Runs as they are shown: the shapes of `--json`, and the pull request that `ship` prints.
 
-use std::fmt::Write;
+mod cost;
+mod shipment;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, refused, usage};
-use crate::run::budget::{Ceiling, Scope, Spend};
+pub use self::cost::Cost;
+pub use self::shipment::Shipment;
+use crate::error::{Error, Result, usage};
+use crate::run::budget::Scope;
 use crate::run::gate::{Note, Signature, Unmet};
 use crate::run::proof::Finding;
-use crate::run::report::{Counts, headline};
-use crate::run::{Job, Policy, Question, Run, Stage, StageName, Status, Task, TaskStatus};
+use crate::run::report::Counts;
+use crate::run::{Policy, Question, Run, Stage, Status, Task, TaskStatus};
 use crate::text;
 
 /// A run in a list.
@@ -93,29 +96,6 @@ pub struct TaskView<'a> {
     pub attempts: u32,
     pub started_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
-}
-
-/// What something cost, beside its ceiling if it has one, and what that is made of.
-#[derive(Debug, Serialize)]
-pub struct Cost {
-    pub name: String,
-    /// Null if it is unknown. Beside `unknown_turns`, a lower bound.
-    pub cost_usd: Option<f64>,
-    pub unknown_turns: usize,
-    pub unpriced_tokens: u64,
-    pub ceiling_usd: Option<f64>,
-    pub ceiling_tokens: Option<u64>,
-    pub parts: Vec<Cost>,
-    #[serde(skip)]
-    pub spend: Spend,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Shipment<'a> {
-    pub branch: &'a str,
-    pub base: Option<&'a str>,
-    pub title: String,
-    pub body: String,
 }
 
 impl Listing {
@@ -250,115 +230,5 @@ impl<'a> TaskView<'a> {
             started_at: task.started_at,
             ended_at: task.ended_at,
         }
-    }
-}
-
-impl Cost {
-    fn new(name: impl ToString, spend: Spend, ceiling: Option<Ceiling>, parts: Vec<Cost>) -> Cost {
-        Cost {
-            name: name.to_string(),
-            cost_usd: spend.known_usd(),
-            unknown_turns: spend.unpriced_turns,
-            unpriced_tokens: spend.unpriced_tokens,
-            ceiling_usd: ceiling.map(|ceiling| ceiling.usd),
-            ceiling_tokens: ceiling.map(|ceiling| ceiling.tokens),
-            parts,
-            spend,
-        }
-    }
-
-    /// The run, by stage, attempt and turn.
-    pub fn by_stage(run: &Run) -> Cost {
-        let attempt = |stage: StageName, attempt: u32| {
-            let turns = run.turns.iter().map(AsRef::as_ref);
-            let turns = turns.filter(|turn| turn.job.stage() == stage && turn.attempt == attempt);
-            let parts = turns.clone().map(|turn| {
-                let name = format!("{} ({})", turn.job, turn.agent);
-                Cost::new(name, Spend::of([turn]), Some(run.turn_ceiling(&turn.job)), Vec::new())
-            });
-            Cost::new(format!("attempt {attempt}"), Spend::of(turns), None, parts.collect())
-        };
-        Cost::of_run(run, |stage| {
-            (1..=stage.attempts).map(|number| attempt(stage.name, number)).collect()
-        })
-    }
-
-    /// The run, by task over all its attempts.
-    pub fn by_task(run: &Run) -> Cost {
-        let task = |task: &Task| {
-            let job = Job::Task(task.plan.id.clone());
-            let spend = run.spend_where(|turn| turn.job == job);
-            Cost::new(run.task_id(&task.plan.id), spend, Some(run.turn_ceiling(&job)), Vec::new())
-        };
-        let parts = run.tasks.iter().map(|own| task(own)).collect();
-        Cost::new(run.id(), run.spend(Scope::Run), Some(run.ceiling(Scope::Run)), parts)
-    }
-
-    /// Every ceiling: the run's, each stage's, and that of its turns beside the dearest.
-    pub fn ceilings(run: &Run) -> Cost {
-        Cost::of_run(run, |stage| {
-            let turns = run.turns.iter().filter(|turn| turn.job.stage() == stage.name);
-            let spends = turns.map(|turn| Spend::of([turn.as_ref()]));
-            let dearest = spends.max_by(|a, b| {
-                a.usd.total_cmp(&b.usd).then(a.unpriced_tokens.cmp(&b.unpriced_tokens))
-            });
-            let ceiling = Some(run.ceiling(Scope::Turn(stage.name)));
-            vec![Cost::new("one turn", dearest.unwrap_or_default(), ceiling, Vec::new())]
-        })
-    }
-
-    fn of_run(run: &Run, parts: impl Fn(&Stage) -> Vec<Cost>) -> Cost {
-        let scoped = |name: &str, scope, parts| {
-            Cost::new(name, run.spend(scope), Some(run.ceiling(scope)), parts)
-        };
-        let stage =
-            |stage: &Stage| scoped(stage.name.path(), Scope::Stage(stage.name), parts(stage));
-        scoped(run.id(), Scope::Run, run.stages.iter().map(stage).collect())
-    }
-}
-
-impl Shipment<'_> {
-    pub fn of(run: &Run) -> Result<Shipment<'_>> {
-        if run.delivered() == 0 {
-            return Err(refused!("run {} has nothing to ship. {}", run.id(), run.status_text()));
-        }
-        let report = run.consolidated_report();
-        let mut body = report.summary.clone();
-        let mut section = |title: &str, lines: Vec<String>| {
-            if !lines.is_empty() {
-                let _ = write!(body, "\n\n## {title}\n\n{}", lines.join("\n"));
-            }
-        };
-        let task = |task: &Task| match (task.delivery(), task.blocker()) {
-            (Some(built), _) => format!("- [x] {}. {}", task.plan.title, built.summary),
-            (None, why) => format!(
-                "- [ ] {} ({}). {}",
-                task.plan.title,
-                task.status(),
-                headline(why.unwrap_or_default())
-            ),
-        };
-        let decision = |q: &Question| {
-            format!("- {} {}", q.title, q.answer.as_deref().unwrap_or("Not answered."))
-        };
-        let gate = |stage: &Stage| match &stage.signature {
-            Some(signed) if run.current().is_none_or(|now| now.name > stage.name) => {
-                format!("- {}: approved by {}, {}", stage.name, signed.by, signed.authority)
-            }
-            _ => format!("- {}: NOT approved", stage.name),
-        };
-        let passed = run.passed().into_iter().flat_map(|(commands, head)| {
-            commands.into_iter().map(move |command| format!("- `{command}` passed at {head}"))
-        });
-        section("Goal", vec![run.charter.goal.clone()]);
-        section("Tasks", run.tasks.iter().map(|own| task(own).trim_end().to_owned()).collect());
-        section("Decisions", run.questions.iter().map(|own| decision(own)).collect());
-        section("Risks", report.risks.iter().map(|risk| format!("- {risk}")).collect());
-        section("Checks", passed.collect());
-        section("Findings", run.findings().iter().map(|found| format!("- {found}")).collect());
-        section("Gates", run.stages.iter().map(gate).collect());
-        section("Cost", vec![format!("Run {} spent {}.", run.id(), run.spend(Scope::Run))]);
-        let title = text::line(run.charter.goal.lines().next().unwrap_or_default(), 72);
-        Ok(Shipment { branch: &run.charter.branch, base: run.base.as_deref(), title, body })
     }
 }
