@@ -82,6 +82,18 @@ fn an_ignored_source_file_fails_the_task_by_name_and_is_there_for_the_retry() {
 }
 
 #[test]
+fn a_source_file_in_a_folder_named_like_a_build_outlives_the_failure_that_it_causes() {
+    let project = solo();
+    project.write(".gitignore", project.read(".gitignore") + "build/\n");
+    project.write("test.sh", "test ! -e src/main.sh || sh src/main.sh\n");
+    project.configure("");
+    let script = "mkdir build; echo true > build/plan.sh; echo '. build/plan.sh' > src/main.sh";
+    start(&project, script).exits(5).says("git ignores build/");
+    retry(&project, "git add -f build").success();
+    assert_eq!(delivered(&project), ["build/plan.sh", "src/main.sh"]);
+}
+
+#[test]
 fn an_ignored_file_that_no_check_needs_is_kept_and_named_and_a_cache_is_not() {
     let project = solo();
     project.write(".gitignore", project.read(".gitignore") + "lib/\n__pycache__\n*.log\n");

@@ -218,10 +218,8 @@ fn claude_code_takes_a_slice_through_four_stages_under_one_run_auto() {
     assert_eq!(authorities, json!(["auto", "auto", "person", "auto"]));
     assert!(model.turns().last().unwrap().mentions("it binds you: B) Members only"));
     assert_branch_passes(&repo, 2);
-    assert_eq!(
-        verdicts(&repo),
-        json!([["dor", "PASS"], ["coherence_link", "PASS"], ["tdd", "PASS"]])
-    );
+    let measured = ["dor", "coherence_link", "tdd", "tdd", "wiring_verified", "dod"];
+    assert_eq!(verdicts(&repo), json!(measured.map(|gate| [gate, "PASS"])));
 
     let cost = repo.json("cost");
     let stages = cost["parts"].as_array().unwrap().iter();

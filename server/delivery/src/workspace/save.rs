@@ -18,6 +18,8 @@ use crate::{conventions, disk};
 const MESSAGE: &str = "Keep the work of a turn";
 /// What `patch` and merge tools leave beside a file.
 const LEFTOVERS: [&str; 2] = [".orig", ".rej"];
+/// A folder named like a build that holds more than this is one.
+const MAX_SOURCE_ENTRIES: usize = 50;
 
 #[derive(Clone, Debug, Default)]
 pub struct Saved {
@@ -29,6 +31,8 @@ pub struct Saved {
     pub left_out: Vec<LeftOut>,
     /// The files and folders that the agent made and git ignores, but for caches and builds.
     pub ignored: Vec<String>,
+    /// Ignored folders that are named like builds, but hold only a little code.
+    pub doubtful: Vec<String>,
     /// Whether the agent put something in the stash, which all worktrees share.
     pub stashed: bool,
 }
@@ -51,9 +55,9 @@ impl Workspace {
             self.agents_part(&staged, &handover, &mut saved),
             handover::ignored(&git)
         )?;
-        let is_source =
-            |path: &String| !handover.excludes(path) && !conventions::is_generated(path);
-        saved.ignored = ignored.into_iter().filter(is_source).collect();
+        let made = ignored.into_iter().filter(|path| !handover.excludes(path));
+        (saved.doubtful, saved.ignored) = made.partition(|path| conventions::is_generated(path));
+        saved.doubtful.retain(|path| self.may_be_source(path));
         saved.commit = self.commit(&tree, &lineage, &mut saved.faults).await?;
         if lineage.found.as_ref() != Some(&saved.commit) {
             let old = lineage.found.unwrap_or_else(|| "0".repeat(tree.len()));
@@ -62,6 +66,20 @@ impl Workspace {
         }
         saved.stashed = self.has_stashed().await?;
         Ok(Some(saved))
+    }
+
+    fn may_be_source(&self, path: &str) -> bool {
+        if !path.split('/').any(conventions::is_build) {
+            return false;
+        }
+        let (mut entries, mut read) = (vec![self.folder.join(path)], 0);
+        while read < entries.len() && entries.len() <= MAX_SOURCE_ENTRIES {
+            let entry = entries[read].clone();
+            entries.extend(disk::children(&entry).filter(|child| !child.is_symlink()));
+            read += 1;
+        }
+        entries.len() <= MAX_SOURCE_ENTRIES
+            && entries.iter().any(|entry| conventions::is_code(&entry.to_string_lossy()))
     }
 
     /// Brings our index up to the files that are the agent's.

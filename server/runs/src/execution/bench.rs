@@ -65,10 +65,7 @@ impl Execution {
     /// of saving it, if that was just done.
     pub(super) async fn put_away(&self, task: &Task, saved: Option<Saved>) -> Result<()> {
         let bench = self.task_bench(task);
-        let saved = match saved {
-            Some(saved) => saved,
-            None => bench.save().await?.unwrap_or_default(),
-        };
+        let saved = saved_or_save(&bench, saved).await?;
         if saved.stashed {
             let note = format!("its agent left work in `git stash list`, on {}", bench.branch);
             self.keep(task, note, true).await?;
@@ -86,10 +83,13 @@ impl Execution {
         Ok(bench.close().await?)
     }
 
-    /// As [`Execution::put_away`], and the branch goes too if it has no work.
+    /// As [`Execution::put_away`], for a task that is not delivered. What may be the source that
+    /// its checks lacked is kept too, and the branch goes if it has no work.
     pub(super) async fn give_up(&self, task: &Task, saved: Option<Saved>) -> Result<()> {
-        self.put_away(task, saved).await?;
         let bench = self.task_bench(task);
+        let mut saved = saved_or_save(&bench, saved).await?;
+        saved.ignored.append(&mut saved.doubtful);
+        self.put_away(task, Some(saved)).await?;
         if let Some(own) = self.git.tip(&bench.branch).await?
             && !bench.exists()
             && !git::has_work(&self.git, &self.tip().await?, &own).await?
@@ -105,7 +105,7 @@ impl Execution {
         let what = match bench.save().await {
             Ok(None) => return Ok(()),
             Ok(Some(saved)) if saved.left_out.is_empty() => {
-                return Ok(bench.shelve(&saved.ignored)?);
+                return Ok(bench.shelve(&[saved.ignored, saved.doubtful].concat())?);
             }
             Ok(Some(saved)) => left_out(&saved),
             // What fails twice will always fail, and must not stop every retry.
@@ -148,6 +148,13 @@ impl Execution {
         tidy.await
             .unwrap_or_else(|error: Error| tracing::warn!("run {}: {error}", self.charter.id));
         tokio::fs::remove_dir(self.site.worktrees_of(&self.charter.id)).await.ok();
+    }
+}
+
+async fn saved_or_save(bench: &Workspace, saved: Option<Saved>) -> Result<Saved> {
+    match saved {
+        Some(saved) => Ok(saved),
+        None => Ok(bench.save().await?.unwrap_or_default()),
     }
 }
 

@@ -33,7 +33,7 @@ struct Gate {
 pub struct Approve {
     #[command(flatten)]
     gate: Gate,
-    /// Sign as an agent: only an `agent` gate whose seven conditions hold
+    /// Sign as an agent: only an `agent` gate whose conditions all hold
     #[arg(long)]
     as_agent: bool,
     /// Kept with the signature

@@ -162,6 +162,7 @@ fn reports(run: &Run) -> Markup {
                     p.text { (report.summary) }
                     (parts::facts([
                         ("Risks", parts::bullets(&report.risks)),
+                        ("Findings", parts::bullets(&report.findings)),
                         ("Recommendation", Some(html! { (report.recommendation) })),
                     ]))
                 }
@@ -253,6 +254,7 @@ fn happening(run: &Run, Entry { at, event, .. }: &Entry) -> Option<Happening> {
         | Event::GateRejected { .. }
         | Event::QuestionRaised(_)
         | Event::TaskBlocked { .. }
+        | Event::WorkKept { .. }
         | Event::BudgetWarned { .. } => Tone::Warn,
         _ => Tone::Plain,
     };
