@@ -10,7 +10,7 @@ mod fault;
 mod model;
 mod proxy;
 mod routes;
-mod server;
+pub(crate) mod server;
 mod wire;
 
 use std::sync::Arc;
@@ -29,7 +29,6 @@ pub use wire::{Request, Response, Route};
 use crate::sandbox::{Output, Repo, wait_until};
 use fault::Faults;
 use server::Server;
-pub(crate) use server::listen;
 
 pub const PROJECT_ID: &str = "project-1";
 
