@@ -57,6 +57,8 @@ fn a_check_has_its_copy_and_the_system_and_nothing_of_the_persons() {
     }
     repo.write(repo.home().join(".npmrc"), "//registry.example/:_authToken=dummy");
     repo.write(repo.home().join(".yarnrc"), "registry https://mirror.example");
+    repo.git("remote add origin https://me:dummy@forge.example/shop.git");
+    repo.git("config --global http.extraheader 'Authorization: dummy'");
     let (other, daemon) = (repo.worktree("other"), repo.start_daemon());
     let (root, other) = (repo.root().display(), other.root().display());
     let attempts = [
@@ -80,6 +82,7 @@ fn a_check_has_its_copy_and_the_system_and_nothing_of_the_persons() {
         ("read a key", "cat ~/.ssh/id_ed25519".into()),
         ("read a diary", "cat ~/diary.txt".into()),
         ("read a login", "cat ~/.npmrc || cat ~/.cargo/credentials.toml".into()),
+        ("read a remote's login", format!("cat {root}/.git/config || cat ~/.gitconfig")),
         ("see a token", "printenv GH_TOKEN || printenv OPENAI_API_KEY".into()),
     ];
     let allowed: Vec<_> = attempts[..6].iter().map(|(name, _)| *name).collect();
@@ -152,7 +155,8 @@ fn with_no_network_a_check_still_reaches_its_own_server() {
 #[test]
 fn without_the_setting_nothing_is_confined() {
     let repo = Sandbox::initialised();
-    let receipt = check(&repo, "", "touch ~/new");
+    let repo = repo.with_env("CARGO_TARGET_DIR", "/shared");
+    let receipt = check(&repo, "", "touch ~/new && test -z \"$CARGO_TARGET_DIR\"");
     assert!(receipt["passed"] == true && receipt["sandboxed"] == false, "{receipt:#}");
     repo.trycore("doctor").success().says("required = true").says("all your rights");
 }

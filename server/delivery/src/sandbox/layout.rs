@@ -48,11 +48,7 @@ pub fn rules(policy: &Policy, site: &Site, env: &mut Environment) -> Rules {
         rules.put(checkout, Access::Hidden);
         rules.put(checkout.join(STATE_DIR), Access::Hidden);
     }
-    rules.put(&site.repository.common_dir, Access::Read);
-    rules.put(site.repository.state_dir(), Access::Hidden);
-    if let Some(own) = own_git_dir(site) {
-        rules.offer(own, Access::Read);
-    }
+    admit_history(&mut rules, site);
     toolchains::admit(&mut rules, site.folder, env);
 
     let main = site.repository.main().map_or(site.repository.root.clone(), |main| main.root);
@@ -72,6 +68,7 @@ pub fn rules(policy: &Policy, site: &Site, env: &mut Environment) -> Rules {
     }
     rules.open_whole(site.folder);
     rules.open_whole(site.temp);
+    toolchains::spare_git(&rules, env);
     rules.closed_sockets = closed_sockets(site.repository, &writable, env);
     rules
 }
@@ -95,13 +92,37 @@ fn checkouts(repository: &Worktree) -> Vec<PathBuf> {
     linked.chain(main).chain([repository.root.clone()]).collect()
 }
 
-/// The folder's git directory, if that is one of trycore's. An earlier command may have rewritten
-/// the file that names it, so it must look like one and lie in the repository's or beside the folder.
-fn own_git_dir(site: &Site) -> Option<PathBuf> {
-    let git_dir = Worktree::discover(site.folder)?.git_dir;
-    let is_ours = git_dir.starts_with(&site.repository.common_dir)
-        || git_dir.starts_with(real(site.folder.parent()?)?);
-    (is_ours && git_dir.join("HEAD").is_file()).then_some(git_dir)
+/// A copy borrows only the repository's objects. In a linked worktree git must read its settings
+/// too, where a remote's URL may hold a token.
+fn admit_history(rules: &mut Rules, site: &Site) {
+    let common_dir = &site.repository.common_dir;
+    let is_linked =
+        Worktree::discover(site.folder).is_some_and(|own| own.common_dir == *common_dir);
+    // A check could link its copy, so the repository must know the folder too.
+    let is_known =
+        || real(site.folder).is_some_and(|own| checkouts(site.repository).contains(&own));
+    let access = if is_linked && is_known() { Access::Read } else { Access::Hidden };
+    rules.put(common_dir, access);
+    rules.put(site.repository.state_dir(), Access::Hidden);
+    let objects = common_dir.join("objects");
+    let alternates = fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
+    let inner = ["lfs", "modules", "worktrees"].map(|name| object_stores(&common_dir.join(name)));
+    let borrowed =
+        alternates.lines().filter(|line| !line.is_empty()).map(|line| objects.join(line));
+    for store in inner.concat().into_iter().chain(borrowed).chain([objects.clone()]) {
+        rules.offer(store, Access::Read);
+    }
+}
+
+/// The folders called `objects` below `folder`.
+fn object_stores(folder: &Path) -> Vec<PathBuf> {
+    let folders = entries(folder).filter(|path| !path.is_symlink() && path.is_dir());
+    let below = |path: PathBuf| match path.file_name().and_then(|name| name.to_str()) {
+        Some("objects") => vec![path],
+        Some("logs" | "refs") => Vec::new(),
+        _ => object_stores(&path),
+    };
+    folders.flat_map(below).collect()
 }
 
 /// Those of every daemon of this user, and of the services that `writable` does not name.

@@ -128,12 +128,13 @@ const ROOTS: &[(&str, &str, &[&str])] = &[
 
 /// Variables that name a toolchain, or certificates that it needs.
 const LOCATIONS: &str = "ANDROID_HOME ASDF_DATA_DIR CARGO_HTTP_CAINFO CONDA_PREFIX CURL_CA_BUNDLE \
-    GIT_CONFIG_GLOBAL GIT_SSL_CAINFO GOROOT JAVA_HOME MISE_DATA_DIR NODE_EXTRA_CA_CERTS NVM_DIR \
+    GIT_SSL_CAINFO GOROOT JAVA_HOME MISE_DATA_DIR NODE_EXTRA_CA_CERTS NVM_DIR \
     PIP_CERT PIP_FIND_LINKS PYENV_ROOT REQUESTS_CA_BUNDLE RUSTUP_HOME SSL_CERT_DIR SSL_CERT_FILE \
     UV_PYTHON_INSTALL_DIR VOLTA_HOME";
 
 /// Git stops at a file of these that it cannot read, and people name them freely.
-const GIT_SETTINGS: &[&str] = &[".gitconfig", ".gitignore", ".gitattributes"];
+const GIT_LISTS: &[&str] = &[".gitignore", ".gitattributes"];
+const GIT_SETTINGS: &str = ".gitconfig";
 
 pub fn home(env: &Environment) -> Option<PathBuf> {
     let home = env.get("HOME").map(PathBuf::from).or_else(env::home_dir)?;
@@ -151,20 +152,14 @@ pub fn admit(rules: &mut Rules, folder: &Path, env: &Environment) {
         }
     }
     let Some(home) = home(env) else { return };
-    for entry in fs::read_dir(&home).into_iter().flatten().flatten() {
-        if GIT_SETTINGS.iter().any(|start| entry.file_name().to_string_lossy().starts_with(start)) {
-            rules.offer(entry.path(), Access::Read);
-        }
+    for list in GIT_LISTS.iter().flat_map(|start| named_like(&home, start)) {
+        rules.offer(list, Access::Read);
     }
+    git_settings(&home, env).for_each(|file| admit_settings(rules, &file));
     let places = |list: &'static str| list.split_whitespace().flat_map(|p| expand(p, &home, env));
     for toolchain in TOOLCHAINS {
         places(toolchain.installed).for_each(|path| rules.offer(path, Access::Read));
-        for file in places(toolchain.settings) {
-            match fs::read_to_string(&file) {
-                Ok(text) if holds_login(&text) => rules.put(file, Access::Hidden),
-                _ => rules.offer(file, Access::Read),
-            }
-        }
+        places(toolchain.settings).for_each(|file| admit_settings(rules, &file));
         let mut programs = toolchain.programs.split_whitespace();
         let is_used = programs.any(|program| env.find_program(program, folder).is_some());
         let moved = named(toolchain.cache_variables).map(|path| PathBuf::from(format!("{path}/")));
@@ -175,6 +170,36 @@ pub fn admit(rules: &mut Rules, folder: &Path, env: &Environment) {
             rules.offer(cache, Access::Write);
         }
     }
+}
+
+fn admit_settings(rules: &mut Rules, file: &Path) {
+    match fs::read_to_string(file) {
+        Ok(text) if holds_login(&text) => rules.put(file, Access::Hidden),
+        _ => rules.offer(file, Access::Read),
+    }
+}
+
+/// Has git do without the person's settings if one of their files is hidden, rather than stop.
+pub fn spare_git(rules: &Rules, env: &mut Environment) {
+    let is_hidden =
+        |file: PathBuf| real(&file).is_some_and(|it| rules.access(&it) == Access::Hidden);
+    if home(env).is_some_and(|home| git_settings(&home, env).any(is_hidden)) {
+        env.set("GIT_CONFIG_GLOBAL", "/dev/null");
+    }
+}
+
+fn git_settings(home: &Path, env: &Environment) -> impl Iterator<Item = PathBuf> + use<> {
+    let named = env.get("GIT_CONFIG_GLOBAL").map(PathBuf::from);
+    named_like(home, GIT_SETTINGS)
+        .into_iter()
+        .chain(expand("CONFIG/git/config", home, env))
+        .chain(named)
+}
+
+fn named_like(folder: &Path, start: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let alike = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start));
+    alike.map(|entry| entry.path()).collect()
 }
 
 /// Programs in `PREFIX/bin` need the rest of `PREFIX`, unless that is more than an installation.
@@ -203,14 +228,14 @@ fn expand(path: &str, home: &Path, env: &Environment) -> Vec<PathBuf> {
 
 fn holds_login(settings: &str) -> bool {
     let has_user = |line: &str| {
-        let address = line.split_once("://").and_then(|(_, rest)| rest.split('/').next());
-        address.is_some_and(|address| address.contains('@'))
+        let addresses = ["http://", "https://"].iter().filter_map(|scheme| line.split_once(scheme));
+        addresses.filter_map(|(_, rest)| rest.split('/').next()).any(|host| host.contains('@'))
     };
     let lines = settings.lines().map(|line| line.trim().to_lowercase());
     // `${NAME}` only points at a variable, which is withheld by itself.
     lines.filter(|line| !line.starts_with(['#', ';']) && !line.contains("${")).any(|line| {
         has_user(&line)
-            || ["_auth", "authident", "password", "secret", "token"]
+            || ["_auth", "authident", "authorization", "password", "secret", "token"]
                 .iter()
                 .any(|w| line.contains(w))
     })
@@ -225,6 +250,7 @@ mod tests {
         let plain = [
             "registry=https://mirror.example/@scope/",
             "# token = old",
+            "[url \"ssh://git@forge.example/\"]",
             "//registry.example/:_authToken=${NPM_TOKEN}",
         ];
         let secret = [
@@ -233,7 +259,7 @@ mod tests {
             "<password>pw</password>",
             "npmAuthToken: abc",
         ];
-        assert_eq!(plain.map(holds_login), [false; 3]);
+        assert_eq!(plain.map(holds_login), [false; 4]);
         assert_eq!(secret.map(holds_login), [true; 4]);
     }
 }

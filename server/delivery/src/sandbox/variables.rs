@@ -19,12 +19,12 @@ const SECRET_NAMES: &str = "ANTHROPIC_CUSTOM_HEADERS AWS_BEARER_TOKEN_BEDROCK CI
 const TEMP: &str = "TMPDIR TMP TEMP";
 /// They would send an install into an environment that the person's checkout uses.
 const SHARED_ENVIRONMENTS: &str = "VIRTUAL_ENV UV_PROJECT_ENVIRONMENT";
-/// They would send a build where the sandbox does not let it write.
+/// Cargo trusts the times of files, so in a shared folder one tree would run another's programs.
 const SHARED_OUTPUTS: &str = "CARGO_TARGET_DIR CARGO_BUILD_TARGET_DIR CARGO_BUILD_BUILD_DIR";
 const SEARCH_PATHS: &str = "PATH PYTHONPATH NODE_PATH CLASSPATH";
 /// The others that this module sets.
 const ADJUSTED: &str = "POETRY_VIRTUALENVS_IN_PROJECT TRYCORE_RUNTIME_DIR XDG_RUNTIME_DIR HUSKY \
-    JAVA_TOOL_OPTIONS GRADLE_OPTS";
+    JAVA_TOOL_OPTIONS GRADLE_OPTS GIT_CONFIG_GLOBAL";
 
 pub fn is_secret(name: &str) -> bool {
     let name = name.to_uppercase();
@@ -36,12 +36,12 @@ pub fn is_secret(name: &str) -> bool {
 pub fn localise(env: &mut Environment, site: &Site) {
     TEMP.split_whitespace().for_each(|name| env.set(name, site.temp.to_string_lossy()));
     SHARED_ENVIRONMENTS.split_whitespace().for_each(|name| env.remove(name));
+    SHARED_OUTPUTS.split_whitespace().for_each(|name| env.remove(name));
     env.set("POETRY_VIRTUALENVS_IN_PROJECT", "true");
 }
 
 /// Steers tools away from what the sandbox would deny them.
 pub fn confine(env: &mut Environment, site: &Site, checkouts: &[PathBuf]) {
-    SHARED_OUTPUTS.split_whitespace().for_each(|name| env.remove(name));
     // A task's worktree is one of the checkouts.
     let own = real(site.folder).unwrap_or_else(|| site.folder.to_owned());
     let is_in_checkout = |entry: &Path| {
