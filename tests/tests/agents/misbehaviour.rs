@@ -55,7 +55,9 @@ fn a_flood_is_cut_off_in_bounded_memory_while_hooks_are_answered() {
     let repo = Sandbox::initialised();
     let prompts = Fake::new().otherwise([Act::Flood]).add_to(&repo, "fake");
     let daemon = repo.start_daemon();
-    let mut flood = session(&repo, "fake").env("TRYCORE_AGENT_GRACE_S", "0.2").spawn();
+    // Unoptimised, it takes over a minute to print what a turn may.
+    let flood = session(&repo, "fake").deadline(std::time::Duration::from_mins(5));
+    let mut flood = flood.env("TRYCORE_AGENT_GRACE_S", "0.2").spawn();
     wait_for("the flood to begin", || prompts.all().pop());
     repo.bash("git commit -m x").denied();
     assert_eq!(repo.daemon_pid(), Some(daemon));
