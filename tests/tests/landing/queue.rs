@@ -132,3 +132,15 @@ fn an_agents_words_close_no_issue_from_a_commit() {
     );
     assert_eq!(shop.landings(LANDED), ["EP-1"]);
 }
+
+#[test]
+fn a_machine_that_fails_every_tree_blames_nobody_though_the_target_once_passed() {
+    let shop = Shop::new("");
+    shop.slice("EP-1", "a", "sound");
+    shop.land("", 0);
+    shop.slice("EP-2", "b", "sound");
+    let outage = shop.write("../meanwhile.sh", "echo broken >parts/network");
+    shop.trycore("land").exits(4).says("no slice is blamed").lacks("reopened");
+    std::fs::remove_file(outage).unwrap();
+    shop.land("", 0);
+}

@@ -40,6 +40,8 @@ pub struct Trial<'a> {
     pub base: &'a str,
     /// The entries that are merged in. None, when the target itself is tried.
     pub codes: Vec<&'a str>,
+    /// An earlier pass will not do: this is to tell a bad entry from a missing tool or an outage.
+    pub afresh: bool,
 }
 
 /// An error from either method means that nothing could be judged. It blames nobody.
@@ -237,8 +239,13 @@ impl<'a> Queue<'a> {
                 Next::TargetRed => return Ok(Ruling::TargetRed { output: output(0) }),
             };
             let (point, base) = (&batch.points[depth], &batch.points[0].commit);
-            let trial =
-                Trial { commit: &point.commit, tree: &point.tree, base, codes: batch.codes(depth) };
+            let trial = Trial {
+                commit: &point.commit,
+                tree: &point.tree,
+                base,
+                codes: batch.codes(depth),
+                afresh: depth == 0 && !outputs.is_empty(),
+            };
             let failure = self.judge.check(&trial).await?;
             search.record(depth, failure.is_none());
             outputs.extend(failure.map(|output| (depth, output)));
@@ -254,7 +261,7 @@ impl<'a> Queue<'a> {
         let default = self.target.begins_at.as_ref().map(|(name, _)| name);
         let place = default.filter(|_| self.target.follows.as_ref() == default).unwrap_or(branch);
         format!(
-            "{what} fails by itself, so no slice is blamed. Commit a fix on {place}, or land a slice that mends it.\n{output}"
+            "{what} fails by itself, so no slice is blamed. Mend that, on this machine or by a commit on {place}, and land again.\n{output}"
         )
     }
 }

@@ -61,10 +61,10 @@ impl<'a> Job<'a> {
     pub async fn verify(&self) -> Result<Receipt> {
         let earlier = self.measurement();
         let _turn = self.verifier.turn(&self.key).await;
-        if let Some(receipt) = self.stored().filter(|receipt| receipt.passed) {
+        let Request { base, review, afresh, .. } = *self.request;
+        if let Some(receipt) = self.stored().filter(|receipt| receipt.passed && !afresh) {
             return Ok(receipt);
         }
-        let Request { base, review, .. } = *self.request;
         let (changes, marked) = tokio::try_join!(
             tree::changes(&self.git, base, &self.tree),
             soundness::with_conflict_markers(&self.git, base, &self.tree)
@@ -80,7 +80,8 @@ impl<'a> Job<'a> {
             }
             // It ended while this caller waited.
             Some(latest)
-                if latest.passed() || earlier.as_ref().is_none_or(|old| old.id != latest.id) =>
+                if (latest.passed() && !afresh)
+                    || earlier.as_ref().is_none_or(|old| old.id != latest.id) =>
             {
                 latest
             }

@@ -41,6 +41,8 @@ pub struct Request<'a> {
     pub env: &'a Environment,
     /// Whether to look for findings, which may cost two more runs of the tests.
     pub review: bool,
+    /// Whether to run the checks although the tree has passed before.
+    pub afresh: bool,
     /// Each of these that is not empty limits the change.
     pub scope: &'a [Paths],
     /// The worktree where the tree was made. A failure names its ignored files that the copy lacked.
@@ -57,6 +59,7 @@ impl<'a> Request<'a> {
             settings,
             env,
             review: true,
+            afresh: false,
             scope: &[],
             origin: None,
             progress: &|_| (),

@@ -54,7 +54,10 @@ impl<'a> Checks<'a> {
 impl Judge for Checks<'_> {
     async fn check(&self, trial: &Trial<'_>) -> Result<Option<String>> {
         let settings = self.verifier.repository().settings(&self.env, trial.base).await?;
-        let request = Request::new(trial.tree, trial.base, &settings, &self.env);
+        let request = Request {
+            afresh: trial.afresh,
+            ..Request::new(trial.tree, trial.base, &settings, &self.env)
+        };
         let receipt = match (self.purpose, trial.codes.as_slice()) {
             (Purpose::PullRequest, [code]) => {
                 self.verifier.verify(&Request { scope: &self.scope(code)?, ..request }).await?
