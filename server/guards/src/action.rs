@@ -8,6 +8,9 @@ use crate::packages::Ecosystem;
 use crate::paths;
 use crate::text::{Text, shown, shown_path};
 
+/// Where finished work lands by default. Whatever is on it is taken to have passed its checks.
+pub const LANDING_BRANCH: &str = "trycore/landed";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     /// Any command that is reached. Recorded only for an explanation.
@@ -19,6 +22,8 @@ pub enum Action {
     Push {
         to: Destination,
     },
+    /// Sets, renames or deletes [`LANDING_BRANCH`].
+    MoveLanding,
     /// A git command that throws work away.
     Discard(Discard),
     /// `rm -rf` of something that the same call did not create.
@@ -160,6 +165,7 @@ impl fmt::Display for Action {
         match self {
             Action::Run(command) => write!(f, "$ {}", shown(command)),
             Action::Commit { repo, head } => write!(f, "commits {head} in {}", shown_path(repo)),
+            Action::MoveLanding => write!(f, "changes {LANDING_BRANCH}"),
             Action::Push { to: Destination::Branch(name) | Destination::Matching(name) } => {
                 write!(f, "pushes to {}", shown(name))
             }

@@ -117,3 +117,35 @@ fn a_default_branch_that_gives_landed_work_back_loses_none_of_it() {
     shop.land("", 0);
     assert_eq!(shop.parts(LANDED), "a by-hand frame");
 }
+
+#[test]
+fn a_slice_whose_earlier_landing_was_reverted_does_not_land_by_halves() {
+    let shop = with_one_landed();
+    shop.git(["merge", "--ff-only", LANDED]);
+    shop.git("revert --no-edit -m1 HEAD");
+    let rework = |part| {
+        shop.trycore("hub epic reopen EP-1 --note Again").success();
+        shop.desk.begin("EP-1");
+        shop.desk.commit_part(part, "sound");
+    };
+    rework("b");
+    shop.desk.ops("archive").success();
+    says(&shop.land("", 4)["held"][0]["reason"], "git revert");
+    rework("c");
+    shop.desk.git(["merge", "--no-edit", LANDED]);
+    shop.desk.git("revert --no-edit main");
+    shop.desk.ops("archive").success();
+    shop.land("", 0);
+    assert_eq!(shop.parts(LANDED), "a b c frame");
+}
+
+#[test]
+fn what_was_on_a_deleted_landing_branch_is_named_and_lands_again() {
+    let shop = with_one_landed();
+    shop.git(["branch", "-D", LANDED]);
+    shop.trycore("land").success().says("EP-1. Name them");
+    shop.land("EP-1", 0);
+    shop.commit_part("by-hand", "sound");
+    shop.trycore("land").success().says("main is merged in").says("git merge --ff-only");
+    assert_eq!(shop.parts(LANDED), "a by-hand frame");
+}

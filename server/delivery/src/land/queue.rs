@@ -90,6 +90,8 @@ pub struct Outcome {
     /// The branch's tip, or where it begins, before and after. A rehearsal gives what would be.
     pub before: String,
     pub commit: String,
+    /// Whether the branch did not exist before.
+    pub is_new: bool,
     /// One for each entry, parents first.
     pub fates: Vec<(String, Fate)>,
     /// What is wrong with the target itself.
@@ -139,6 +141,7 @@ impl<'a> Queue<'a> {
             let mut at = target.position(git).await?;
             if outcome.before.is_empty() {
                 outcome.before.clone_from(&at.ground);
+                outcome.is_new = at.tip.is_none() && at.local.is_none();
             }
             let swap = if order.is_empty() && at.tip.is_none() && at.local.is_none() {
                 Swap::Won

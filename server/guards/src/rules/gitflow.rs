@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Objection::{self, Broken, Doubt};
-use crate::action::{Action, Destination, Head};
+use crate::action::{Action, Destination, Head, LANDING_BRANCH};
 use crate::text::{HOLE, Text, fits, shown, shown_path};
 use crate::{Context, Policy, paths};
 
@@ -11,6 +11,10 @@ pub fn check(action: &Action, context: &Context) -> Option<Objection> {
     let objection = match action {
         Action::Commit { head: Head::Unborn(_), .. } => return None,
         Action::Commit { repo, head } => commit(repo, head.branch(), context.policy()),
+        Action::Push { to: Destination::Branch(name) } if name.known() == Some(LANDING_BRANCH) => {
+            Some(landing())
+        }
+        Action::MoveLanding => Some(landing()),
         Action::Push { to } => push(to, context.policy()),
         _ => return None,
     };
@@ -36,6 +40,12 @@ fn commit(repo: &Path, branch: Option<&Text>, policy: &Policy) -> Option<Objecti
         prefixes[0],
         prefixes.join("/, "),
     )))
+}
+
+fn landing() -> Objection {
+    Doubt(format!(
+        "this changes {LANDING_BRANCH} with no check. Work gets there by `trycore ops done` or `trycore land`."
+    ))
 }
 
 fn unknown_commit(repo: &Path) -> Objection {

@@ -10,6 +10,7 @@ use trycore_base::process::Environment;
 use trycore_base::text;
 
 use super::choice::Slice;
+use super::place::Place;
 use crate::land::{Entry, Judge, Trial};
 use crate::receipt::{Finding, Receipt};
 use crate::verifier::{Request, Verifier};
@@ -26,7 +27,7 @@ pub(super) struct Checks<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Purpose<'a> {
     /// Findings hold a slice, unless it is among these.
-    Merge { accepted: &'a [String] },
+    Merge { accepted: &'a [String], place: &'a Place },
     /// Findings go in the receipt, for the reviewer to accept.
     PullRequest,
 }
@@ -74,8 +75,16 @@ impl Judge for Checks<'_> {
     }
 
     async fn hold(&self, entry: &Entry, base: &str) -> Result<Option<String>> {
-        if !matches!(self.purpose, Purpose::Merge { accepted } if !accepted.contains(&entry.code)) {
+        let Purpose::Merge { accepted, place } = self.purpose else { return Ok(None) };
+        if accepted.contains(&entry.code) {
             return Ok(None);
+        }
+        if let Some(revert) = place.revert_of(base).await? {
+            return Ok(Some(format!(
+                "It builds on work whose landing {revert:.12} reverts, so only its later commits would land. To have it all, \
+                 reopen it, and on its branch merge {} and run `git revert {revert:.12}`.",
+                place.target.branch
+            )));
         }
         let settings = self.verifier.repository().settings(&self.env, base).await?;
         let scope = self.scope(&entry.code)?;

@@ -97,6 +97,40 @@ impl Place {
         Ok(Standing::of(slice, fate, branch, &name))
     }
 
+    /// The commit that reverts the merge by which `work` landed, if that still stands. Git would
+    /// leave the work out of any later merge of its branch.
+    pub async fn revert_of(&self, work: &str) -> Result<Option<String>> {
+        const REVERTS: &str = "This reverts commit ";
+        let Some((_, default)) = self.target.begins_at.as_ref().filter(|(_, tip)| tip != work)
+        else {
+            return Ok(None);
+        };
+        let search = [
+            "rev-list",
+            "--ignore-missing",
+            "--no-commit-header",
+            "--format=%H %b%x00",
+            "--grep",
+            REVERTS,
+        ];
+        let (target, since) = (refs::head(&self.target.branch), format!("^{work}"));
+        let found = self.git.names(&[&search[..], &[default, &target, &since]].concat()).await?;
+        let reverts = found.iter().filter_map(|commit| {
+            let (revert, body) = commit.trim_start().split_once(' ')?;
+            let undone =
+                body.split_once(REVERTS)?.1.split(|c: char| !c.is_ascii_hexdigit()).next()?;
+            refs::is_hash(undone).then_some((revert, undone))
+        });
+        let reverts: Vec<(&str, &str)> = reverts.collect();
+        for (revert, undone) in &reverts {
+            let stands = reverts.iter().all(|(_, other)| other != revert);
+            if stands && self.git.commit(&format!("{undone}^2")).await?.as_deref() == Some(work) {
+                return Ok(Some((*revert).to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
     /// What the person has that landing does not go by.
     pub async fn caveats(&self) -> Result<Vec<String>> {
         let (mut caveats, default) = (Vec::new(), &self.default_branch);

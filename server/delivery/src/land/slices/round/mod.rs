@@ -1,5 +1,6 @@
 //! One call of `land`: from the list of epics to the report.
 
+mod branch;
 mod gather;
 mod record;
 mod route;

@@ -9,7 +9,7 @@ use crate::land::slices::checks::{Checks, Purpose};
 use crate::land::slices::choice::Slice;
 use crate::land::slices::pulls::Desk;
 use crate::land::slices::report::{Cause, Standing};
-use crate::land::{EPIC_TRAILER, Entry, Fate, Queue, Via};
+use crate::land::{Entry, Fate, Queue, Via};
 use crate::merge::Landing;
 use crate::refs;
 
@@ -100,14 +100,19 @@ impl Round<'_> {
             verifier,
             place.env.clone(),
             &slices,
-            Purpose::Merge { accepted: &accepted },
+            Purpose::Merge { accepted: &accepted, place },
         );
         let queue = Queue::new(&place.git, &place.target, &checks);
-        let outcome =
+        let mut outcome =
             if self.request.dry_run { queue.rehearsal() } else { queue }.land(&entries).await?;
-        let (mut passes, branch) = (checks.passes.into_inner(), &place.target.branch);
-        for (code, fate) in outcome.fates {
+        let mut passes = checks.passes.into_inner();
+        for (code, fate) in outcome.fates.drain(..) {
             let slice = &self.slices[&code];
+            if matches!(fate, Fate::Landed { .. }) && slice.waits() && !passes.contains_key(&code) {
+                outcome
+                    .notes
+                    .push(format!("{code} brought no change that {} lacked.", place.target.branch));
+            }
             if let (Fate::Landed { .. }, Some(receipt), Some(id)) =
                 (&fate, passes.remove(&code), slice.id.clone().filter(|_| !slice.is_measured))
             {
@@ -131,35 +136,6 @@ impl Round<'_> {
             };
             self.standings.insert(code, standing);
         }
-        let has_news =
-            self.standings.values().any(|standing| matches!(standing, Standing::Landed { .. }));
-        if has_news
-            && !self.request.dry_run
-            && self.request.into.is_none()
-            && *branch != place.default_branch
-        {
-            self.report.take = Some(format!("git merge --ff-only {}", text::shell_word(branch)));
-        }
-        if self.request.into.is_some() {
-            self.report.landed = self.brought_along(&outcome.before, &outcome.commit).await?;
-        }
-        self.report.notes.extend(outcome.notes);
-        self.report.commit = if self.request.dry_run { outcome.before } else { outcome.commit };
-        self.report.trouble = outcome.trouble;
-        Ok(())
-    }
-
-    /// The epics that had landed on the landing branch, and came to another with it.
-    async fn brought_along(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        let (format, range) =
-            (format!("--format=%(trailers:key={EPIC_TRAILER},valueonly)"), format!("{from}..{to}"));
-        let codes = self
-            .place
-            .git
-            .text(&["rev-list", "--topo-order", "--reverse", "--no-commit-header", &format, &range])
-            .await?;
-        let is_news =
-            |code: &&str| self.slices.contains_key(*code) && !self.standings.contains_key(*code);
-        Ok(codes.lines().filter(is_news).map(str::to_owned).collect())
+        self.describe_branch(outcome).await
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use trycore_proto::repo::Worktree;
 
 use super::{Git, Place};
-use crate::action::Head;
+use crate::action::{Action, Head, LANDING_BRANCH};
 use crate::args::Args;
 use crate::git::repo;
 use crate::paths;
@@ -37,6 +37,7 @@ impl Git<'_, '_> {
 
     fn create_and_enter(&mut self, name: &str, resets: bool) {
         let Place::Repo(repo) = self.place() else { return };
+        self.write_refs([name]);
         self.process.may_be_refused = !resets && self.has_branch(&repo, name);
         self.process.status = Status::Succeeded;
         self.note_branch(&repo, name, true);
@@ -113,6 +114,13 @@ impl Git<'_, '_> {
             && noted.copied().unwrap_or_else(|| repo.has_ref(&format!("refs/heads/{name}")))
     }
 
+    /// Notes a command that writes the refs with these names.
+    pub(super) fn write_refs<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) {
+        if names.into_iter().any(|name| name.trim_start_matches("refs/heads/") == LANDING_BRANCH) {
+            self.process.act(Action::MoveLanding);
+        }
+    }
+
     fn note_branch(&mut self, repo: &Worktree, name: &str, exists: bool) {
         self.process
             .state
@@ -128,6 +136,13 @@ impl Git<'_, '_> {
         }
         let Place::Repo(repo) = self.place() else { return };
         let head = self.head_in(&repo);
+        match args.operands.as_slice() {
+            names if args.has("-d -D --delete -m -M --move") => {
+                self.write_refs(names.iter().copied())
+            }
+            [name, ..] if args.has("-f --force") => self.write_refs([*name]),
+            _ => {}
+        }
         match args.operands.as_slice() {
             names if args.has("-d -D --delete") => {
                 names.iter().for_each(|name| self.note_branch(&repo, name, false));

@@ -92,7 +92,11 @@ impl Git<'_, '_> {
             "reset" => self.reset(&Args::parse(words, "")),
             "clean" => self.clean(&Args::parse(words, "-e --exclude")),
             "rm" | "mv" => self.remove(name, &Args::parse(words, "")),
-            "fetch" | "pull" | "remote" => self.process.state.disk_mut().fetched = true,
+            "update-ref" => self.write_refs(Args::parse(words, "-m").operands.first().copied()),
+            "fetch" | "pull" | "remote" => {
+                self.write_refs(words.iter().filter_map(|word| Some(word.split_once(':')?.1)));
+                self.process.state.disk_mut().fetched = true;
+            }
             "diff" | "diff-index" | "show-ref" => self.process.status = Status::Either,
             _ if among(name, HARMLESS) => {}
             _ if !is_known(name) => self.opaque(&spaced(command), "git's subcommand is not known"),
