@@ -134,6 +134,8 @@ fn a_lost_lease_stops_the_work_and_leaves_a_checkpoint() {
 #[test]
 fn a_slice_that_conflicts_at_landing_is_built_again_on_todays_base() {
     let project = Project::new();
+    // A reopened slice is in a phase of code, where the scaffold guard applies.
+    project.trycore("hub fact scaffold_confirmed true").success();
     claim(&project, "--gates what:auto,plan:auto");
     project.trycore("run auto").exits(4);
     project.write("src/task-T1.txt", "mine\n");
