@@ -76,7 +76,7 @@ fn a_slice_is_verified_and_finished_through_it_at_a_hub_that_is_not_ours() {
     let (repo, hub) = (Sandbox::new(), FakeHub::start(Dialect::Live));
     hub.add_epic("EP-001");
     hub.enrol(&repo);
-    repo.write(".trycore/config.toml", "[commands]\ntest = 'git grep Shop'\n");
+    repo.write(".trycore/config.toml", "[commands]\ntest = 'git grep Shop README.md'\n");
     repo.commit_all("Declare the test");
     repo.git("switch -q -c feature/ep-001");
     let mut server = connect(&repo);
