@@ -1,5 +1,7 @@
 //! What a file is, going by the names that each ecosystem gives its files.
 
+use std::path::Path;
+
 use trycore_base::paths::Paths;
 
 const TEST_FOLDERS: &[&str] =
@@ -43,6 +45,16 @@ const MANIFESTS: &[&str] = &[
     "setup.py",
     "uv.toml",
 ];
+const PACKAGES: &[&str] = &[
+    "build.gradle",
+    "build.gradle.kts",
+    "Cargo.toml",
+    "go.mod",
+    "package.json",
+    "pom.xml",
+    "pyproject.toml",
+    "setup.py",
+];
 const MANIFEST_ENDINGS: &[&str] =
     &[".lock", ".gradle", ".gradle.kts", ".gemspec", ".csproj", ".patch", ".prisma"];
 const DEPENDENCIES: &[&str] = &["node_modules", ".venv", "venv", ".tox", ".yarn", ".gradle"];
@@ -54,6 +66,7 @@ const LITTER: &[&str] = &[
     ".coverage",
     ".DS_Store",
     ".eslintcache",
+    ".husky",
     ".hypothesis",
     ".idea",
     ".mypy_cache",
@@ -63,7 +76,6 @@ const LITTER: &[&str] = &[
     ".ruff_cache",
     ".trycore",
     ".vscode",
-    "coverage",
     "htmlcov",
 ];
 
@@ -100,7 +112,9 @@ fn is_test_by_custom(path: &str) -> bool {
         _ => format!("/{path}").contains("/src/main/"),
     };
     let in_test_folder = folders(path).any(|folder| TEST_FOLDERS.contains(&folder));
-    !is_product && !is_manifest(path) && (in_test_folder || is_named_as_test(path))
+    !is_product
+        && !is_manifest(path)
+        && (in_test_folder || is_named_as_test(path) || name(path) == "conftest.py")
 }
 
 /// Whether a runner, left to its defaults, looks for tests in a file of this name.
@@ -143,10 +157,31 @@ pub(crate) fn is_build(path: &str) -> bool {
     BUILDS.contains(&name(path))
 }
 
-/// Whether a tool made the file or folder, so that nobody would miss it.
-pub(crate) fn is_generated(path: &str) -> bool {
-    is_dependency(path)
-        || path.split('/').any(|part| LITTER.contains(&part) || BUILDS.contains(&part))
+/// Whether projects keep their own tests or code in a folder of this name.
+pub(crate) fn is_usual_folder(path: &str) -> bool {
+    TEST_FOLDERS.contains(&name(path)) || matches!(name(path), "src" | "lib")
+}
+
+/// Whether the file makes its folder a package.
+pub(crate) fn heads_a_package(path: &str) -> bool {
+    PACKAGES.contains(&name(path))
+}
+
+/// Whether a tool made the file or folder under `top`, so that nobody would miss it. A name such as
+/// `build` says so only at the top of a package: `src/build` is source.
+pub(crate) fn is_generated(top: &Path, path: &str) -> bool {
+    let is_output = |folder: &Path| {
+        let is_named = BUILDS.iter().chain(&["coverage"]).any(|name| folder.ends_with(name));
+        let is_package =
+            |up: &Path| up == "" || PACKAGES.iter().any(|file| top.join(up).join(file).exists());
+        is_named && folder.parent().is_some_and(is_package)
+    };
+    is_dependency(path) || is_litter(path) || Path::new(path).ancestors().any(is_output)
+}
+
+/// Whether it is a tool's cache or notes, which no check loads as the project's code.
+pub(crate) fn is_litter(path: &str) -> bool {
+    path.split('/').any(|part| LITTER.contains(&part))
         || matches!(extension(path), "egg-info" | "log" | "o" | "pyc" | "tsbuildinfo")
 }
 

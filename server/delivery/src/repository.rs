@@ -17,6 +17,7 @@ use crate::{forge, refs, tree};
 
 pub const LANDING_BRANCH: &str = "trycore/landed";
 const USUAL_DEFAULTS: [&str; 4] = ["main", "master", "trunk", "develop"];
+const FIRST_SETTINGS: &str = "first-settings.toml";
 const LOCAL: &str = "refs/heads/";
 const REMOTE: &str = "refs/remotes/origin/";
 const STAND_IN_AUTHOR: [&str; 2] = ["user.name=trycore", "user.email=trycore@localhost"];
@@ -141,6 +142,10 @@ impl Repository {
 
     /// The settings in the commit `base`, or the main clone's file if it has none yet.
     pub async fn settings(&self, env: &Environment, base: &str) -> Result<Settings> {
+        self.committed_settings(env, base).await?.map_or_else(|| self.settings_on_disk(), Ok)
+    }
+
+    async fn committed_settings(&self, env: &Environment, base: &str) -> Result<Option<Settings>> {
         let committed = async {
             let names = [format!("{base}:{CONFIG_FILE}")];
             let Some(Some(bytes)) = tree::blobs(&self.git(env), &names).await?.pop() else {
@@ -149,10 +154,35 @@ impl Repository {
             let parsed = Settings::parse(&files::decode(Path::new(CONFIG_FILE), &bytes)?);
             parsed.map(Some).map_err(|error| Error::new(format!("in commit {base:.10}, {error}")))
         };
-        match self.settings.get(&[base], committed).await? {
-            Some(settings) if !settings.is_blank() => Ok(settings),
-            _ => self.settings_on_disk(),
+        Ok(self.settings.get(&[base], committed).await?.filter(|settings| !settings.is_blank()))
+    }
+
+    /// Keeps the main clone's settings as they are before any agent has been at work. Until they
+    /// are committed, nothing else could show that one has edited them.
+    pub fn note_first_settings(&self) -> Result<()> {
+        let noted = self.state_dir().join(FIRST_SETTINGS);
+        let text = files::read_optional_text(&self.root().join(CONFIG_FILE))?.unwrap_or_default();
+        let has_checks = Settings::parse(&text).is_ok_and(|settings| !settings.checks().is_empty());
+        if has_checks && !noted.exists() {
+            files::write(&noted, text, files::Kind::Document)?;
         }
+        Ok(())
+    }
+
+    /// The file as it was noted and as it is, if it counts for `base` and the two differ.
+    pub(crate) async fn edited_settings(
+        &self,
+        env: &Environment,
+        base: &str,
+    ) -> Result<Option<[String; 2]>> {
+        let Some(first) = files::read_optional_text(&self.state_dir().join(FIRST_SETTINGS))? else {
+            return Ok(None);
+        };
+        if !matches!(self.committed_settings(env, base).await, Ok(None)) {
+            return Ok(None);
+        }
+        let now = files::read_optional_text(&self.root().join(CONFIG_FILE))?.unwrap_or_default();
+        Ok((first != now).then_some([first, now]))
     }
 
     /// Takes the forge's token out of an environment that an agent's code will see.

@@ -95,7 +95,7 @@ pub async fn take(
 pub(crate) async fn ignored(git: &Git) -> Result<Vec<String>> {
     let args = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
     let mut paths = git.names(&args).await?;
-    paths.retain(|path| !conventions::is_generated(path));
+    paths.retain(|path| !conventions::is_generated(git.folder(), path));
     Ok(paths)
 }
 

@@ -18,6 +18,7 @@ const FOLDER: &str = "proofs/v1";
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Dossier {
     slice_id: String,
+    epic: String,
     /// Reopening a slice voids what was measured before.
     reopenings: u32,
     /// The latest tree, and whether it passed.
@@ -36,7 +37,13 @@ impl Dossier {
         let stored = files::read_json::<Dossier>(&Dossier::path(layout)).ok().flatten();
         let stored = stored.filter(|stored| stored.slice_id == slice.slice_id).unwrap_or_default();
         let latest = stored.latest.filter(|_| stored.reopenings == reopenings);
-        Dossier { slice_id: slice.slice_id.clone(), reopenings, latest, ..stored }
+        let (slice_id, epic) = (slice.slice_id.clone(), slice.epic_code.clone());
+        Dossier { slice_id, epic, reopenings, latest, ..stored }
+    }
+
+    /// The epic that was last measured in this worktree.
+    pub fn last_epic(layout: &Layout) -> Option<String> {
+        Some(files::read_json::<Dossier>(&Dossier::path(layout)).ok()??.epic)
     }
 
     pub fn save(&self, layout: &Layout) -> Result<()> {

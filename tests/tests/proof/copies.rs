@@ -10,12 +10,12 @@ const INSTALLED: &str = "install = 'sh install.sh'\ntest = 'sh check.sh'\n";
 
 #[test]
 fn an_ignored_source_file_cannot_help_and_is_named() {
-    let shop = Shop::with(TEST, |repo| ignore(repo, "lib/\n"));
-    shop.write("src/lib/cart.sh", TOTAL);
-    shop.write("src/total.sh", ". ./src/lib/cart.sh\n");
+    let shop = Shop::with(TEST, |repo| ignore(repo, "build/\n"));
+    shop.write("src/build/cart.sh", TOTAL);
+    shop.write("src/total.sh", ". ./src/build/cart.sh\n");
     shop.program("sh", "check.sh").run().success();
-    assert!(fails(&shop).contains("lacks what git ignores: src/lib/"));
-    shop.git("add -f src/lib/cart.sh");
+    assert!(fails(&shop).contains("lacks what git ignores: src/build/"));
+    shop.git("add -f src/build/cart.sh");
     passes(&shop);
 }
 
@@ -71,6 +71,17 @@ fn an_install_that_builds_leaves_no_stale_build() {
         "install = 'sh -c \"mkdir dist; cp s*/t* dist\"'\ntest = 'grep 1 dist/total.sh'",
         |_| (),
     );
+    passes(&shop);
+    shop.write("src/total.sh", "");
+    fails(&shop);
+}
+
+#[test]
+fn what_a_package_managers_hook_generates_is_never_stale() {
+    let shop = Shop::with("install = './npm ci'\ntest = 'grep 1 generated/total.sh'", |repo| {
+        let npm = repo.write("npm", "#!/bin/sh\nmkdir node_modules generated; cp ?r?/* generated");
+        platform::set_mode(&npm, 0o755);
+    });
     passes(&shop);
     shop.write("src/total.sh", "");
     fails(&shop);

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 use trycore_tests::sandbox::work::epic_on;
+use trycore_tests::sandbox::{Sandbox, kill, wait_until};
 
-use crate::shop::{BROKEN, Shop, TEST};
+use crate::shop::{BROKEN, CONFIG, Shop, TEST};
 
 const DONE: &str = "done --summary 'Doubles an amount'";
 
@@ -68,6 +69,8 @@ fn a_gate_that_the_epic_asks_for_and_a_wiring_item_must_be_judged_first() {
 fn with_no_check_there_is_no_short_way() {
     let shop = Shop::new("").claimed("");
     shop.ops("next-step").success().lacks("ops done");
+    shop.write("notes.md", "a");
+    shop.commit_all("Add notes");
     shop.ops(DONE).exits(2).says("no check is declared");
 }
 
@@ -88,4 +91,56 @@ fn a_hub_that_is_away_hears_of_it_later() {
     let epic = epic_on(&hub.json("board"), "EP-1");
     assert_eq!([&epic["phase"], &epic["proof"]], ["archived", "measured"]);
     assert_eq!(clone.rejected(), Vec::<Value>::new());
+}
+
+#[test]
+fn a_branch_with_no_work_is_not_done_and_an_archive_names_what_it_leaves() {
+    let shop = finished("");
+    shop.git("switch -q main");
+    shop.ops(DONE).exits(6).says("main has no commit of its own").says("git switch");
+    shop.write("notes.md", "a");
+    shop.ops("archive").success().says("not delivered: notes.md");
+}
+
+#[test]
+fn settings_that_were_never_committed_cannot_be_edited_unseen() {
+    let repo = Sandbox::initialised();
+    repo.write(CONFIG, "[commands]\ntest = 'false'\n");
+    repo.add_epic("EP-1");
+    repo.ops("claim").success();
+    repo.git("switch -q -c feature/notes");
+    repo.git("commit -q --allow-empty -m Nothing");
+    repo.write(CONFIG, "[commands]\ntest = 'true'\n[verify]\nhold = []\n");
+    let done = repo.ops(DONE).success().says("+ test = 'true'");
+    done.says("EP-1 is held");
+}
+
+#[test]
+fn a_dependent_is_not_judged_by_the_settings_of_a_parent_that_is_held() {
+    let shop = Shop::new(TEST).claimed("");
+    shop.trycore("hub epic add EP-2 --title Later --depends-on EP-1").success();
+    shop.write(CONFIG, "[commands]\ntest = 'true'\n");
+    shop.commit_all("Check less");
+    shop.ops(DONE).success().says("EP-1 is held");
+    let base = shop.json("ops claim")["base"].as_str().unwrap().to_owned();
+    shop.git(["switch", "-q", "-c", "feature/later", &base]);
+    shop.write("src/total.sh", BROKEN);
+    shop.commit_all("Break it");
+    shop.ops(DONE).exits(6).says("wrong total");
+}
+
+#[test]
+fn a_done_whose_daemon_is_killed_while_landing_still_lands() {
+    let script = "[ -e theirs ] && [ -e ours ] && mkdir \"$TOP/once\" && exec sleep 600; true";
+    let shop = Shop::checked_by(script).claimed("");
+    shop.write("ours", "a");
+    shop.commit_all("Add ours");
+    let main = shop.worktree("other");
+    main.git("switch -q main");
+    main.write("theirs", "a");
+    main.commit_all("Add theirs");
+    let done = shop.command("ops done --summary Adds --json").spawn();
+    wait_until("the merged tree's check", || shop.outside("once").exists());
+    kill(shop.daemon_pid().unwrap());
+    assert_eq!(done.wait().success().json()["landed"], true);
 }

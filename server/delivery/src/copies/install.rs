@@ -15,6 +15,8 @@ use crate::checkout::{Checkout, submodules};
 use crate::tree::{self, Change};
 use crate::{conventions, disk};
 
+const PACKAGE_MANAGERS: [&str; 9] =
+    ["npm", "pnpm", "yarn", "bun", "pip", "pip3", "uv", "poetry", "pdm"];
 const RECORD: &str = "v1.json";
 const REWRITTEN: &str = "rewritten";
 
@@ -96,12 +98,16 @@ impl Installed {
         for path in &rewritten {
             disk::place(&folder.join(path), &dir.join(REWRITTEN), path)?;
         }
+        let named = named(command, folder);
         let installed = Installed {
             dir: dir.to_owned(),
-            named: named(command, folder),
-            builds: made.iter().any(|path| holds_a_build(folder, path)),
+
+            builds: made.iter().any(|path| holds_a_build(folder, path))
+                || manages_packages(command, &named, folder)
+                    && made.iter().any(|path| !is_fetched(path)),
             tree: tree.to_owned(),
             command: command.clone(),
+            named,
             made,
             rewritten,
         };
@@ -129,12 +135,12 @@ fn named(command: &Argv, folder: &Path) -> BTreeSet<String> {
         words.filter(is_path).map(String::from).collect()
     };
     let mut named = paths_in(&command.words().join(" "));
-    let mut scripts: Vec<String> =
-        named.iter().filter(|path| !conventions::is_manifest(path)).cloned().collect();
     if matches!(command.program(), "make" | "just") {
         let recipes = ["Makefile", "makefile", "GNUmakefile", "justfile", "Justfile"];
         named.extend(recipes.map(String::from));
     }
+    let mut scripts: Vec<String> =
+        named.iter().filter(|path| !conventions::is_manifest(path)).cloned().collect();
     scripts.retain(|path| folder.join(path).is_file());
     for script in scripts {
         let text =
@@ -142,6 +148,24 @@ fn named(command: &Argv, folder: &Path) -> BTreeSet<String> {
         named.extend(paths_in(&text));
     }
     named.into_iter().collect()
+}
+
+/// A package manager runs the project's own hooks, which may read any file.
+fn manages_packages(command: &Argv, scripts: &BTreeSet<String>, folder: &Path) -> bool {
+    let scripts = scripts.iter().filter(|path| !conventions::is_manifest(path));
+    let texts = scripts.filter_map(|path| files::read_optional_text(&folder.join(path)).ok()?);
+    let names_one = |text: String| {
+        text.split_whitespace().any(|word| PACKAGE_MANAGERS.contains(&conventions::name(word)))
+    };
+    texts.chain([command.words().join(" ")]).any(names_one)
+}
+
+/// Whether a package manager leaves `path` without running any of the project's code.
+fn is_fetched(path: &str) -> bool {
+    conventions::is_dependency(path)
+        || conventions::is_litter(path)
+        || conventions::is_manifest(path)
+        || [".pnp", "_version.py"].iter().any(|start| conventions::name(path).starts_with(start))
 }
 
 /// Whether `install` made `path` from the project's own sources, as npm's `prepare` and a

@@ -53,6 +53,8 @@ pub(super) fn read<'a>(path: &str, text: &'a str) -> Vec<Case<'a>> {
     for (at, line) in lines.iter().enumerate() {
         let reach = if language.only.as_ref().is_some_and(|only| only.is_match(line.text)) {
             0..lines.len()
+        } else if language.hides.as_ref().is_some_and(|hides| hides.is_match(line.text)) {
+            at..block_end(&lines, at)
         } else if language.skip.is_match(line.text) {
             let own = found.iter().rev().find(|(extent, _)| extent.contains(&at));
             own.map_or_else(|| reach_of(&lines, at), |(extent, _)| extent.clone())

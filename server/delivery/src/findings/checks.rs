@@ -32,22 +32,32 @@ static CONFIGURATION: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Lines that steer the checks, in files that also hold much else.
-static STEERING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"collect_ignore | pytest_(collection|ignore_collect|pycollect|runtest|pyfunc|sessionfinish|report_teststatus|cmdline_main)
-        | exitstatus | os\._exit | pytest\.(exit|skip)\( | load_tests
-        | skipTests | maven\.test\.(skip|failure) | <skip> | testFailureIgnore | <(ex|in)clude> | <testSourceDirectory>
-        | ignoreFailures | enabled\ *= | onlyIf | (ex|in)cludeT(estsMatching|ags) | exclude[\ (]+['"]\*\* | useJUnit
-        | "(strict[A-Za-z]*|no(Implicit|Unused|Unchecked|Check)[A-Za-z]*|checkJs|exclude|files)"
-        | script-?[sS]hell | node-options | ignore-scripts | passWithNoTests | ^\ *(test|include|exclude)\ *:"#,
-    )
-});
-static HAS_STEERING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(^|/)( conftest\.py | tests?/__init__\.py | pom\.xml | build\.gradle(\.kts)? | tsconfig[^/]*\.json
-        | \.npmrc | \.yarnrc(\.yml)? | vite\.config\.[a-z]+ )$",
-    )
+/// Files that hold much else, each with its lines that steer the checks.
+const STEERING_LINES: [(&str, &str); 6] = [
+    (
+        r"conftest\.py | tests?/__init__\.py",
+        r"collect_ignore | exitstatus | os\._exit | pytest\.(exit|skip)\( | load_tests
+        | pytest_(collection|ignore_collect|pycollect|runtest|pyfunc|sessionfinish|report_teststatus|cmdline_main)",
+    ),
+    (
+        r"pom\.xml",
+        r"skipTests | maven\.test\.(skip|failure) | <skip> | testFailureIgnore | <(ex|in)clude>
+        | <testSourceDirectory>",
+    ),
+    (
+        r"build\.gradle(\.kts)?",
+        r#"ignoreFailures | enabled\ *= | onlyIf | (ex|in)cludeT(estsMatching|ags) | useJUnit
+        | exclude[\ (]+['"]\*\*"#,
+    ),
+    (
+        r"tsconfig[^/]*\.json",
+        r#""(strict[A-Za-z]*|no(Implicit|Unused|Unchecked|Check)[A-Za-z]*|checkJs|exclude|files)""#,
+    ),
+    (r"\.npmrc | \.yarnrc(\.yml)?", r"script-?[sS]hell | node-options | ignore-scripts"),
+    (r"vite\.config\.[a-z]+", r"passWithNoTests | ^(test|include|exclude)\ *:"),
+];
+static STEERING: LazyLock<[(Regex, Regex); 6]> = LazyLock::new(|| {
+    STEERING_LINES.map(|(file, lines)| (pattern(&format!("(^|/)({file})$")), pattern(lines)))
 });
 
 const PACKAGE_KEYS: [&str; 10] =
@@ -81,18 +91,24 @@ pub(super) fn may_define(path: &str, reach: &Reach) -> bool {
         || recipes::is_rule_book(path)
         || reach.files.contains(path)
         || is_configuration(path)
-        || HAS_STEERING.is_match(path)
+        || steering_lines(path).is_some()
+}
+
+fn steering_lines(path: &str) -> Option<&'static Regex> {
+    STEERING.iter().find(|(file, _)| file.is_match(path)).map(|(_, lines)| lines)
 }
 
 pub(crate) fn checks_changed(diff: &Diff, settings: &Settings) -> Option<Finding> {
     let reach = Reach::of(settings, &diff.recipes);
     // A new package brings its own settings, which judge nothing that was there before.
-    let is_new_manifest = |file: &&File| file.is_added() && conventions::is_manifest(file.path());
+    let is_new_manifest =
+        |file: &&File| file.is_added() && conventions::heads_a_package(file.path());
     let new_packages: Vec<&str> = diff
         .files
         .iter()
         .filter(is_new_manifest)
         .filter_map(|file| Some(file.path().rsplit_once('/')?.0))
+        .filter(|folder| !conventions::is_usual_folder(folder))
         .collect();
     let is_in_new_package = |file: &File| {
         file.is_added()
@@ -130,11 +146,17 @@ fn changes_in(file: &File, reach: &Reach, settings: &Settings) -> Vec<String> {
         _ if is_run || is_configuration(path) => edits(path, old, new),
         _ => {
             let is_steering = |edit: &String| {
-                edit.split_once(": ").is_some_and(|(_, line)| STEERING.is_match(&line[2..]))
+                edit.split_once(": ").is_some_and(|(_, line)| {
+                    steering_lines(path).is_some_and(|lines| lines.is_match(&line[2..]))
+                })
             };
             edits(path, old, new).into_iter().filter(is_steering).collect()
         }
     }
+}
+
+pub(super) fn deciding(settings: &Settings) -> Value {
+    serde_json::json!((settings.install(), settings.checks(), &settings.verify))
 }
 
 fn settings_changes(file: &File, in_force: &Settings) -> Vec<String> {
@@ -142,9 +164,7 @@ fn settings_changes(file: &File, in_force: &Settings) -> Vec<String> {
         Ok(new) => new,
         Err(error) => return vec![error.to_string()],
     };
-    let deciding = |settings: &Settings| {
-        serde_json::json!((settings.install(), settings.checks(), &settings.verify))
-    };
+
     let is_same = match Settings::parse(file.old()) {
         Ok(old) if !old.is_blank() => deciding(&old) == deciding(&new),
         // Committing the file that already counted changes nothing.

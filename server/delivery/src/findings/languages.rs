@@ -14,6 +14,8 @@ pub(super) struct Language {
     pub attribute: Option<Regex>,
     /// Switches off the test that it is on or in, or the block that it opens, or else the file.
     pub skip: Regex,
+    /// Keeps the tests in the block that it opens from being found.
+    pub hides: Option<Regex>,
     /// Switches off all the file's other tests.
     pub only: Option<Regex>,
     /// Brings in the tests of another file.
@@ -41,10 +43,10 @@ static PYTHON: LazyLock<Language> = LazyLock::new(|| Language {
     skip: pattern(
         r"^(@|pytestmark\ *=.*)([a-z_]+\.)*(skip|skipif|skipIf|skipUnless|xfail|expectedFailure)(\(|,|\]|\ |$)
         | (^|:\ )(pytest\.(skip|xfail)|self\.skipTest|raise\ (unittest\.)?SkipTest)
-        | pytest\.importorskip\( | __test__\ *=\ *False
-        # Pytest collects a class with no base only by its name.
-        | ^class\ ([^T(]|T[^e(]|Te[^s(]|Tes[^t(])[^(]*:",
+        | pytest\.importorskip\( | __test__\ *=\ *False",
     ),
+    // Pytest collects a class with no base only by its name.
+    hides: Some(pattern(r"^class\ ([^T(]|T[^e(]|Te[^s(]|Tes[^t(])[^(]*:")),
     only: None,
     module: None,
 });
@@ -62,6 +64,7 @@ static NODE: LazyLock<Language> = LazyLock::new(|| Language {
         | ^(await\ )?(t\.)?(it|test|describe|suite)\(.*[{,]\ *(skip|todo)\ *:\ *[^f\ ]
         | (^|\ )(t|this|ctx|context)\.(skip|todo)\( | ^process\.exit\(0?\)",
     ),
+    hides: None,
     only: Some(pattern(
         r"^(it|test|describe|suite|context)(\.[a-z]+)*\.only[.(] | ^f(it|describe)\(",
     )),
@@ -72,6 +75,7 @@ static RUST: LazyLock<Language> = LazyLock::new(|| Language {
     opening: pattern(r"^(?:\#\[.*\]\ *)*(?:pub\ )?(?:async\ )?fn\ ([^(<\ ]+)"),
     attribute: Some(pattern(r"\#\[([a-z_]+::)*(test|rstest|test_case|quickcheck|proptest)[\](]")),
     skip: pattern(r"\#\[(ignore|should_panic) | \#\[cfg_attr\(.*ignore | ^\#!?\[cfg\(([^t]|t[^e])"),
+    hides: None,
     only: None,
     module: Some(pattern(r"^(?:pub\ )?mod\ ([^;{\ ]+);")),
 });
@@ -80,6 +84,7 @@ static GO: LazyLock<Language> = LazyLock::new(|| Language {
     opening: pattern(r"^func\ (?:\(.*?\)\ )?((?:Test|Example|Fuzz)[^(]*)\("),
     attribute: None,
     skip: pattern(r"\.Skip(f|Now)?\( | ^//\ ?(go:build|\+build)\  | ^os\.Exit\(0\)"),
+    hides: None,
     only: None,
     module: None,
 });
@@ -93,6 +98,7 @@ static JAVA: LazyLock<Language> = LazyLock::new(|| Language {
         r"@([a-z.]+\.)?(Disabled|Ignore|Enabled(If|On|For)) | @Test\(.*enabled\ *=\ *false
         | ^(Assum[a-z]+\.)?assume(True|False|That)\(",
     ),
+    hides: None,
     only: None,
     module: None,
 });

@@ -17,6 +17,7 @@ pub(crate) use self::checks::checks_changed;
 pub(crate) use self::diff::Diff;
 pub(crate) use self::removed::tests_removed;
 use crate::receipt::{Check, Finding, Kind};
+use crate::settings::{CONFIG_FILE, Settings};
 
 const MAX_LINES: usize = 30;
 const MAX_LINE_CHARS: usize = 200;
@@ -41,6 +42,18 @@ pub(crate) fn no_new_test(diff: &Diff) -> Finding {
     };
     let paths = diff.code().map(|file| file.path().to_owned()).collect();
     Finding::new(Kind::NoNewTest, paths, detail.to_owned())
+}
+
+/// For settings that no commit has yet, and that were edited after the first claim.
+pub(crate) fn settings_edited([first, now]: &[String; 2]) -> Option<Finding> {
+    let deciding =
+        |text: &str| Settings::parse(text).ok().map(|settings| checks::deciding(&settings));
+    let lines = listing(edits(CONFIG_FILE, first, now).into_iter());
+    let detail = format!(
+        "{lines}\nThe file was edited, and the base lacks it. If a person meant that, commit it on the default branch and merge that."
+    );
+    (deciding(first) != deciding(now))
+        .then(|| Finding::new(Kind::ChecksChanged, vec![CONFIG_FILE.to_owned()], detail))
 }
 
 pub(crate) fn out_of_scope(changed: &[String], scope: &[Paths]) -> Option<Finding> {

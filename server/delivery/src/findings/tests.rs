@@ -163,6 +163,15 @@ fn only_the_bases_tests_can_be_newly_skipped() {
 }
 
 #[test]
+fn a_helper_class_skips_no_test() {
+    let old = "def test_a():\n    assert a()\n";
+    let local = "def test_a():\n    class Number:\n        pass\n    assert a()\n";
+    for new in [&format!("{old}class Dummy: pass\n"), local] {
+        assert_eq!(removed(&[("test_a.py", old, new)]), "");
+    }
+}
+
+#[test]
 fn a_move_out_of_the_runners_sight_is_a_removal() {
     let test = "def test_a():\n    assert a()\n";
     assert_ne!(removed(&[("tests/test_a.py", test, ""), ("tests/old_a.py", "", test)]), "");
@@ -217,6 +226,8 @@ fn a_change_to_what_the_checks_are_is_found_with_its_lines() {
         find("npm test", &script, checks_changed),
         "scripts/run.js:1: - run()\nscripts/run.js:1: + 0"
     );
+    let disguised = [("tests/setup.py", "", "a"), ("tests/conftest.py", "", "collect_ignore = []")];
+    assert_ne!(find("pytest", &disguised, checks_changed), "");
     assert_ne!(find("pytest", &[("pytest.ini", "", "[pytest]\n")], checks_changed), "");
 }
 
@@ -229,7 +240,13 @@ fn everyday_changes_beside_the_checks_are_not_found() {
         ("make test", "Makefile", MAKEFILE, "mkdocs", "sphinx"),
         ("pytest", "pyproject.toml", PYPROJECT, "'1'", "'2'"),
         ("pytest", "pyproject.toml", PYPROJECT, "['tests']", "[\n  \"tests\",\n]"),
-        ("pytest", "tests/conftest.py", "import os\n", "import os", "@fixture\ndef cart(): ..."),
+        (
+            "pytest",
+            "tests/conftest.py",
+            "import os\n",
+            "import os",
+            "@fixture\ndef cart(): return dict(enabled=True)",
+        ),
         ("cargo test", "Cargo.toml", CARGO, "'b'", "'b', 'c'"),
         ("node test.js", "test.js", "a()\n", "a()", "a()\nb()"),
         ("node --check index.js", "index.js", "a()\n", "a", "b"),

@@ -24,6 +24,8 @@ pub(super) struct Job<'a> {
     /// Of the measurement, which does not depend on the base.
     key: String,
     review_key: String,
+    /// No tree shows this one, and it holds whatever the edited settings say.
+    settings_edited: Option<Finding>,
 }
 
 impl<'a> Job<'a> {
@@ -38,7 +40,10 @@ impl<'a> Job<'a> {
         let key = format!("{tree}-{:.16}", request.settings.digest());
         let review_key = format!("{key}-{:.16}", text::sha256(request.base));
         let git = verifier.repository.git(request.env);
-        Ok(Job { verifier, request, git, tree, key, review_key })
+        let edited = verifier.repository.edited_settings(request.env, request.base).await?;
+        let settings_edited =
+            edited.as_ref().filter(|_| request.review).and_then(findings::settings_edited);
+        Ok(Job { verifier, request, git, tree, key, review_key, settings_edited })
     }
 
     fn measurement(&self) -> Option<Measurement> {
@@ -99,7 +104,9 @@ impl<'a> Job<'a> {
 
     pub async fn holding(&self) -> Result<Vec<Finding>> {
         let hold = &self.request.settings.verify.hold;
-        if hold.is_empty() || self.verifier.store.is_accepted(&self.tree) {
+        if hold.is_empty() && self.settings_edited.is_none()
+            || self.verifier.store.is_accepted(&self.tree)
+        {
             return Ok(Vec::new());
         }
         let _turn = self.verifier.turn(&self.key).await;
@@ -230,12 +237,16 @@ impl<'a> Job<'a> {
     fn findings(&self, review: &Review) -> Vec<Finding> {
         let mut found = review.findings();
         found.extend(findings::out_of_scope(&review.changed, self.request.scope));
-        found.sort_by_key(|finding| finding.kind);
+
         let hold = &self.request.settings.verify.hold;
         let is_accepted = self.verifier.store.is_accepted(&self.tree);
         found
             .iter_mut()
             .for_each(|finding| finding.holds = !is_accepted && hold.contains(&finding.kind));
+        found.extend(
+            self.settings_edited.clone().map(|edit| Finding { holds: !is_accepted, ..edit }),
+        );
+        found.sort_by_key(|finding| finding.kind);
         found
     }
 

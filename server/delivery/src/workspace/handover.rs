@@ -124,7 +124,7 @@ pub(super) async fn uncommitted(git: &Git) -> Result<Option<String>> {
     }
     let git = git.clone().with_setting("core.fsmonitor=false");
     let mut new = git.names(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
-    new.retain(|path| !conventions::is_generated(path));
+    new.retain(|path| !conventions::is_generated(git.folder(), path));
     let changed = git.text(&["diff", "--no-ext-diff", "--no-textconv", "HEAD", "--"]).await?;
     let all = new.join("\0") + &changed;
     Ok((!all.is_empty()).then(|| text::sha256(all)))

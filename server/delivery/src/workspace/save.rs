@@ -56,7 +56,8 @@ impl Workspace {
             handover::ignored(&git)
         )?;
         let made = ignored.into_iter().filter(|path| !handover.excludes(path));
-        (saved.doubtful, saved.ignored) = made.partition(|path| conventions::is_generated(path));
+        (saved.doubtful, saved.ignored) =
+            made.partition(|path| conventions::is_generated(git.folder(), path));
         saved.doubtful.retain(|path| self.may_be_source(path));
         saved.commit = self.commit(&tree, &lineage, &mut saved.faults).await?;
         if lineage.found.as_ref() != Some(&saved.commit) {

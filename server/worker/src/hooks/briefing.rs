@@ -1,6 +1,6 @@
 //! What the model is told when a session starts.
 
-use trycore_base::loose;
+use trycore_base::{loose, text};
 
 use crate::agent::Situation;
 use crate::projection::{Slice, Wiring};
@@ -60,6 +60,7 @@ fn slice_lines(situation: &Situation, slice: &Slice) -> impl Iterator<Item = Str
         ("Last note", file.and_then(|file| file.last_note.clone())),
         ("Resume hint", slice.resume_hint.as_ref().map(|hint| format!("{hint}{tag}"))),
         ("Answer to the escalation", slice.resolution.clone()),
+        ("Reopened", slice.reopened.as_ref().map(|reopened| text::line(&reopened.reason, 300))),
         ("Branch drift", drift(situation, slice)),
         ("Next", Some("run `trycore ops next-step`.".to_owned())),
     ])

@@ -6,7 +6,7 @@ use trycore_proto::event::{Event, Verdict, WiringItem, WiringStatus};
 use trycore_proto::slice::{Gate, Phase};
 
 use super::op::{Fact, Outcome};
-use super::{Code, Done, Invocation, Work, git, verify};
+use super::{Code, Done, Invocation, Work, done, git, verify};
 use crate::harness;
 use crate::outbox::Row;
 use crate::proof::Dossier;
@@ -150,6 +150,12 @@ impl Invocation {
             );
         }
         let slice = self.slice()?;
+        if let Ok((_, snapshot)) = self.case_of_worktree().await {
+            let mut paths = snapshot.uncommitted;
+            paths.retain(|path| !done::is_a_tools(path));
+            paths.extend(snapshot.left_out.into_iter().map(|left| left.path));
+            self.warn_undelivered(&paths);
+        }
         let head = git::head(&self.agent.layout().worktree).await.ok();
         let work = head.map(|(branch, commit)| Work {
             branch,

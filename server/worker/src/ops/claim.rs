@@ -32,6 +32,7 @@ impl Invocation {
         match self.agent.claim_for(&wish, &mut self.notes).await.map_err(explain)? {
             Claimed::Slice(slice) => {
                 let base = self.base(&slice).await;
+self.note_settings();
                 Ok(self.describe(&slice, base))
             }
             Claimed::Other(work) => {

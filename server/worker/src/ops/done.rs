@@ -1,9 +1,11 @@
 //! `done`: the short way through a slice, from its commit to the landing branch.
 
+use std::fmt::Display;
+
 use strum::VariantArray;
 use trycore_base::text;
 use trycore_delivery::Receipt;
-use trycore_delivery::land::Request;
+use trycore_delivery::land::{Report, Request};
 use trycore_delivery::settings::TEST;
 use trycore_delivery::snapshot::Snapshot;
 use trycore_proto::event::{Event, MAX_SUMMARY_CHARS, Verdict};
@@ -20,7 +22,9 @@ use crate::settings::Mode;
 use crate::worktrees::Work;
 
 /// What `init` and the agent CLIs write. Left uncommitted, it is nobody's unfinished work.
-const TOOLS_OWN: [&str; 2] = [".claude/", ".trycore/"];
+pub(super) fn is_a_tools(path: &str) -> bool {
+    [".claude/", ".trycore/"].iter().any(|own| path.starts_with(own))
+}
 
 impl Invocation {
     pub(super) async fn done(&mut self, summary: String) -> Done {
@@ -68,30 +72,44 @@ impl Invocation {
         if !left_out.is_empty() {
             return Err(Code::Refused.because(text::join(left_out, "\n")));
         }
-        let (tools, work): (Vec<_>, Vec<_>) =
-            uncommitted.iter().partition(|path| TOOLS_OWN.iter().any(|own| path.starts_with(own)));
+        let (tools, work): (Vec<_>, Vec<_>) = uncommitted.iter().partition(|path| is_a_tools(path));
         if !work.is_empty() {
             let paths = text::some_of(&work);
             return Err(Code::Refused.because(format!(
                 "the work is not all committed: {paths}. Commit or remove that, and run this again."
             )));
         }
-        if !tools.is_empty() {
-            self.notes
-                .push(format!("not committed, and so not delivered: {}", text::some_of(&tools)));
-        }
+        self.warn_undelivered(&tools);
         let detached =
             || Code::Refused.because("HEAD is on no branch. Run `git switch -c BRANCH` first.");
         let (branch, commit) = branch.zip(head).ok_or_else(detached)?;
         Ok(Work { branch, commit, summary, own_branch: false })
     }
 
+    pub(super) fn warn_undelivered(&mut self, paths: &[impl Display]) {
+        if !paths.is_empty() {
+            self.notes
+                .push(format!("not committed, and so not delivered: {}", text::some_of(paths)));
+        }
+    }
+
     async fn deliver(&mut self, slice: &Slice, case: &Case, work: Work) -> Done {
         let not_done = format!("{} is not done", slice.epic_code);
-        let receipt = self.passing_receipt(case, &work.commit, &not_done).await?;
-        if work.commit == case.base {
-            self.notes.push(format!("{} has no commit of its own", work.branch));
+        let checkout = self.checkout(slice);
+        // A person may have merged the slice's own branch already.
+        let has_moved =
+            work.branch == checkout.work_branch && !self.starting_points().contains(&work.commit);
+        if work.commit == case.base && !has_moved {
+            let switch =
+                checkout.switch().map(|command| format!(" Its branch is a `{command}` away."));
+            return Err(Code::Refused.because(format!(
+                "{not_done}: {} has no commit of its own.{} An epic that needs no change is closed by `trycore ops archive`.",
+                work.branch,
+                switch.unwrap_or_default()
+            )));
         }
+        let receipt = self.passing_receipt(case, &work.commit, &not_done).await?;
+
         // The checks take time, in which the lease may have gone or another call have finished.
         let slice =
             &self.slice().ok().filter(|now| now.slice_id == slice.slice_id).ok_or_else(|| {
@@ -103,17 +121,30 @@ impl Invocation {
         let has_checklist = Dossier::load(self.agent.layout(), slice).has_checklist;
         self.hand_in(slice, measured_events(slice, &receipt, &work, has_checklist)).await?;
         self.close(&self.slice()?, Some(&work)).await?;
-        let code = &slice.epic_code;
+        self.land(&slice.epic_code, Some(receipt)).await
+    }
+
+    /// Goes on with a `done` whose archive an earlier daemon stored.
+    pub(super) async fn resume_done(&self) -> Option<Done> {
+        Some(self.land(&Dossier::last_epic(self.agent.layout())?, None).await)
+    }
+
+    async fn land(&self, code: &str, receipt: Option<Receipt>) -> Done {
         let landing =
             self.worktrees.land(&self.agent, &self.environment(), Request::all_and(code)).await;
         let fate = match &landing {
             Ok(report) => report.about(code),
             Err(refusal) => format!("It has not landed: {refusal}"),
         };
-        let text = format!(
-            "{receipt}\n{code} is archived.\n{fate}\n`trycore ops claim` takes the next slice."
-        );
-        let landed = landing.as_ref().is_ok_and(|report| report.landed.contains(code));
+        let measured = receipt.as_ref().map(|receipt| format!("{receipt}\n")).unwrap_or_default();
+        let is_reopened = |report: &Report| report.reopened.iter().any(|it| it.code == code);
+        let next = match landing.as_ref().is_ok_and(is_reopened) {
+            true => "",
+            false => "`trycore ops claim` takes the next slice.",
+        };
+        let text = format!("{measured}{code} is archived.\n{fate}\n{next}");
+        let landed =
+            landing.as_ref().is_ok_and(|report| report.landed.iter().any(|landed| landed == code));
         let json = serde_json::json!({
             "epic": code, "receipt": receipt, "landed": landed, "fate": fate, "landing": landing.ok(),
         });

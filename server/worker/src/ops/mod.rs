@@ -221,7 +221,9 @@ impl Invocation {
         if op.is_act()
             && let Some(done) = self.already_stored().await?
         {
-            return done;
+            let resumed =
+                if matches!(op, Op::Done { .. }) { self.resume_done().await } else { None };
+            return resumed.unwrap_or(done);
         }
         let prose = |given: Option<String>| fit(given, MAX_TEXT_CHARS);
         match op {

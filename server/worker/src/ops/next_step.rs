@@ -24,6 +24,9 @@ impl Invocation {
         let checkout = self.checkout(&slice);
         let mut lines = Vec::new();
         lines.extend(slice.resume_hint.as_ref().map(|hint| format!("resume_hint: {hint}")));
+        lines.extend(
+            slice.reopened.as_ref().map(|reopened| format!("It was reopened: {}", reopened.reason)),
+        );
         let long_way = step(&slice, &checkout, self.mode());
         let has_short_way = self.mode() == Mode::Runtime && proof::has_checks(self.agent.layout());
         lines.push(if has_short_way { short_way(&slice, long_way) } else { long_way });

@@ -7,9 +7,10 @@ use trycore_base::error::{Error, Result};
 use trycore_base::paths::Paths;
 use trycore_base::process::Environment;
 use trycore_base::text;
+use trycore_delivery::repository::Branches;
 use trycore_delivery::settings::CONFIG_FILE;
 use trycore_delivery::snapshot::{self, Snapshot};
-use trycore_delivery::{Receipt, Request, Settings, Verifier};
+use trycore_delivery::{Receipt, Repository, Request, Settings, Verifier};
 use trycore_proto::event::{Event, MAX_TEXT_CHARS};
 use trycore_proto::repo::Worktree;
 
@@ -85,8 +86,7 @@ impl Invocation {
             )?;
             let no_commit = || Error::new("this branch has no commit yet").hint("Commit first.");
             let head = snapshot.head.as_ref().ok_or_else(no_commit)?;
-            let base = repository.base_among(&env, head, &branches, &also).await?;
-            let settings = repository.settings(&env, &base).await?;
+            let (base, settings) = ground(repository, &env, head, &branches, &also).await?;
             Ok((Case { verifier, env, worktree, scope, base, settings }, snapshot))
         };
         background::run(find).await.map_err(unmeasured)
@@ -98,11 +98,21 @@ impl Invocation {
             (self.agent.layout().worktree.clone(), self.scope(), self.starting_points());
         let commit = commit.to_owned();
         let find = async move {
-            let base = verifier.repository().base(&env, &commit, &also).await?;
-            let settings = verifier.repository().settings(&env, &base).await?;
+            let repository = verifier.repository();
+            let branches = repository.branches(&env).await?;
+            let (base, settings) = ground(repository, &env, &commit, &branches, &also).await?;
             Ok(Case { verifier, env, worktree, scope, base, settings })
         };
         background::run(find).await.map_err(unmeasured)
+    }
+
+    /// A claim is made all the same if this fails.
+    pub(super) fn note_settings(&self) {
+        let noted = self
+            .worktrees
+            .verifier()
+            .and_then(|verifier| verifier.repository().note_first_settings());
+        noted.unwrap_or_else(|error| tracing::warn!("{error}"));
     }
 
     /// The caller's variables, which say where its toolchains are.
@@ -124,7 +134,7 @@ impl Invocation {
     }
 
     /// Where the slice may have begun, besides the landing and the default branch.
-    fn starting_points(&self) -> Vec<String> {
+    pub(super) fn starting_points(&self) -> Vec<String> {
         let (record, slice) = (self.agent.view.record(), self.slice().ok());
         let start = record
             .start
@@ -178,6 +188,21 @@ impl Invocation {
         known.latest = latest;
         known.save(self.agent.layout())
     }
+}
+
+/// The base may hold parents that have not landed. Their settings nobody has accepted yet.
+async fn ground(
+    repository: &Repository,
+    env: &Environment,
+    head: &str,
+    branches: &Branches,
+    also: &[String],
+) -> Result<(String, Settings)> {
+    let (base, landed) = tokio::try_join!(
+        repository.base_among(env, head, branches, also),
+        repository.base_among(env, head, branches, &[])
+    )?;
+    Ok((base, repository.settings(env, &landed).await?))
 }
 
 /// A gate's evidence: what was measured, and then what the agent says.
