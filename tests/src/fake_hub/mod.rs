@@ -10,7 +10,7 @@ mod fault;
 mod model;
 mod proxy;
 mod routes;
-pub(crate) mod server;
+mod server;
 mod wire;
 
 use std::sync::Arc;
