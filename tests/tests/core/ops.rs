@@ -150,7 +150,7 @@ fn na_sends_nothing() {
 #[test]
 fn na_outlives_the_agents_record_until_its_gate_is_judged() {
     let team = Enrolled::working(Dialect::Live);
-    let smoke = || team.json("ops status --json")["slice"]["gates"]["journey_smoke"].clone();
+    let smoke = || team.json("ops status")["slice"]["gates"]["journey_smoke"].clone();
     team.ops("gate journey_smoke na").success();
     team.kill_daemon();
     team.write(".git/trycore/agents/main-clone.json", "");
@@ -190,7 +190,7 @@ fn branches_are_known_in_a_reftable_too() {
     repo.commit_all("Begin");
     repo.init().success();
     repo.add_epic("EP-1");
-    let branch = repo.json("ops claim --json")["branch"].as_str().unwrap().to_owned();
+    let branch = repo.json("ops claim")["branch"].as_str().unwrap().to_owned();
     repo.git(["branch", &branch]);
     repo.ops("next-step").success().says(&format!("git switch {branch}"));
     repo.git(["switch", "-q", &branch]);
