@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 use super::description::Description;
-use crate::fake_hub::server::listen;
+use crate::fake_hub::listen;
 
 pub struct GitHub {
     pub api: String,
