@@ -29,6 +29,7 @@ pub use wire::{Request, Response, Route};
 use crate::sandbox::{Output, Repo, wait_until};
 use fault::Faults;
 use server::Server;
+#[cfg(unix)]
 pub(crate) use server::listen;
 
 pub const PROJECT_ID: &str = "project-1";
