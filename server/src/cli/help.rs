@@ -6,8 +6,7 @@ use clap::Command;
 use clap::builder::StyledStr;
 
 /// Each of these has a line to itself.
-const DAILY: [&str; 9] =
-    ["init", "add", "import", "work", "land", "status", "console", "hub", "doctor"];
+const DAILY: [&str; 7] = ["init", "add", "land", "status", "console", "hub", "doctor"];
 
 const GROUPS: [(&str, &str); 5] = [
     ("Runs", "run next orchestrate drive replay cost ship"),
@@ -22,6 +21,8 @@ const GROUPS: [(&str, &str); 5] = [
 pub fn grouped(cli: Command) -> Command {
     let (styles, mut page) = (cli.get_styles(), StyledStr::new());
     let (header, literal) = (styles.get_header(), styles.get_literal());
+    // As a template, since clap would wrap an `after_help` in the wrong places.
+    page.push_str("{about}\n\n{usage-heading} {usage}\n\n");
     let _ = writeln!(page, "{header}Every day:{header:#}");
     for command in DAILY.iter().filter_map(|name| cli.find_subcommand(name)) {
         let about = command.get_about().map(ToString::to_string).unwrap_or_default();
@@ -34,7 +35,7 @@ pub fn grouped(cli: Command) -> Command {
         let _ = writeln!(page, "{header}{heading:<12}{header:#}{literal}{names}{literal:#}");
     }
     page.push_str("\n`trycore help COMMAND` says more, and `trycore --version` gives the version.");
-    cli.help_template("{about}\n\n{usage-heading} {usage}{after-help}").after_help(page)
+    cli.help_template(page)
 }
 
 fn ungrouped(cli: &Command) -> Vec<&str> {
