@@ -109,7 +109,8 @@ fn settings_that_were_never_committed_cannot_be_edited_unseen() {
     repo.add_epic("EP-1");
     repo.ops("claim").success();
     repo.git("switch -q -c feature/notes");
-    repo.git("commit -q --allow-empty -m Nothing");
+    repo.git("add .gitignore");
+    repo.git("commit -q -m Ignore");
     repo.write(CONFIG, "[commands]\ntest = 'true'\n[verify]\nhold = []\n");
     let done = repo.ops(DONE).success().says("+ test = 'true'");
     done.says("EP-1 is held");
