@@ -126,7 +126,7 @@ fn a_worktree_that_a_kill_left_half_removed_is_mended() {
         project.trycore("run auto --detach").success();
         let worktree = project.await_job("design").folder;
         project.kill_daemon();
-        project.program("sh", ["-c", &damage, "sh", worktree.to_str().unwrap()]).run().success();
+        project.program("sh", ["-c", damage, "sh", worktree.to_str().unwrap()]).run().success();
         project.script(Fake::new());
         project.trycore("run resume").success();
         assert_eq!(project.git("worktree list").lines().count(), 1, "{damage}");
