@@ -23,7 +23,7 @@ pub const COMMANDS: &[(&str, Authority)] = &[
     ("uninstall|console", Person),
     ("outbox drop", Person),
     // The hub: whatever is not known to only read is taken to be a change.
-    ("add", Person),
+    ("add|import", Person),
     ("hub *", Person),
     ("hub board|events|inbox|audit|export|fact|help", Anyone),
     ("hub fact *", Person),

@@ -71,6 +71,8 @@ enum Command {
     },
     /// Add an epic to the backlog, and print its code
     Add(Box<hub::Add>),
+    /// Add epics from a list, or from another tool's backlog
+    Import(hub::ImportAlone),
     /// See the board, and manage epics, facts, context and tokens
     Hub(hub::Args),
     /// Open the web console: the board, the runs, and what waits for you
@@ -136,6 +138,7 @@ fn run(command: Command) -> Result<ExitCode> {
                     .hint("See `trycore --help`."))
             }
             Command::Add(add) => add.run().await,
+            Command::Import(import) => import.run().await,
             Command::Hub(args) => hub::run(args).await,
             Command::Console(args) => console::run(args).await,
             Command::Agents(command) => agents::run(command).await,

@@ -34,6 +34,7 @@ mod epics;
 mod events;
 #[cfg(unix)]
 mod failover;
+mod import;
 #[cfg(unix)]
 mod replicas;
 mod serving;

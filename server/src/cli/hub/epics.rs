@@ -1,17 +1,14 @@
-//! `hub epic …` and `hub import`.
+//! `hub epic …` and `add`.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use reqwest::Method;
-use serde::Deserialize;
 use serde_json::json;
 use strum::VariantArray;
 use trycore_base::error::{Error, Result};
-use trycore_base::{files, text};
-use trycore_hub::model::epic::{Bundle, Draft, Layer, Status, StoryDraft};
-use trycore_hub::views::{Card, Delta};
+use trycore_hub::model::epic::{Draft, Layer, Status, StoryDraft};
+use trycore_hub::views::Card;
 use trycore_proto::slice::Gate;
 
 use super::{Admin, Target, board, list};
@@ -190,38 +187,6 @@ impl Command {
                 other => format!("It is {other}."),
             };
             output::print(format!("{done} {}. {state}", spec.code));
-        })
-    }
-}
-
-#[derive(Debug, clap::Args)]
-pub struct Import {
-    /// JSON of the form {"epics": [{"code", "title", ...}]}; - for stdin
-    file: PathBuf,
-}
-
-/// A bundle, alone or inside the body of a graph proposal.
-#[derive(Deserialize)]
-struct BundleFile {
-    epics: Option<Vec<Draft>>,
-    bundle: Option<Bundle>,
-}
-
-impl Import {
-    pub async fn run(self, admin: &Admin) -> Result<()> {
-        let refuse = |cause: &dyn std::fmt::Display| {
-            Error::new(format!("{} is not a bundle: {cause}", self.file.display()))
-                .hint(r#"One looks like {"epics": [{"code": "EP-001", "title": "A cart"}]}."#)
-        };
-        let file: BundleFile =
-            serde_json::from_str(&files::read_text(&self.file)?).map_err(|error| refuse(&error))?;
-        let bundle = file.epics.map(|epics| Bundle { epics }).or(file.bundle);
-        let bundle = bundle.ok_or_else(|| refuse(&"it has no `epics`"))?;
-        let delta: Delta = admin.post(&["import"]).body(&bundle).send().await?;
-        admin.report(&delta, |delta| {
-            let (added, changed) = (delta.epics_added.len(), delta.epics_changed.len());
-            let (epics, same) = (text::count(added, "epic"), bundle.epics.len() - added - changed);
-            output::print(format!("Added {epics}; {changed} changed, {same} unchanged."));
         })
     }
 }

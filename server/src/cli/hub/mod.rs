@@ -7,6 +7,7 @@ mod context;
 mod decisions;
 mod epics;
 mod fronts;
+mod import;
 mod project;
 mod serve;
 mod tls;
@@ -18,6 +19,7 @@ use trycore_base::error::Result;
 
 use self::admin::{Admin, Target};
 pub use self::epics::Add;
+pub use self::import::ImportAlone;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -42,8 +44,8 @@ enum AdminCommand {
     /// Add, change, remove, release or reopen an epic
     #[command(subcommand)]
     Epic(epics::Command),
-    /// Add and change many epics from a JSON bundle
-    Import(epics::Import),
+    /// Add and change many epics from a list, or from another tool's backlog
+    Import(import::Import),
     /// Show what agents have reported, in order
     Events(board::Events),
     /// State a fact about the project, or list the facts

@@ -1,0 +1,165 @@
+//! The lists of a Markdown text, which several formats keep their work in.
+
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+
+/// How much further in than the item before a bullet must stand for a person to see it as nested.
+const NESTING: usize = 2;
+
+/// A list item, at any depth.
+#[derive(Debug, Default)]
+pub struct Bullet {
+    pub offset: usize,
+    /// How many items it is within.
+    pub depth: usize,
+    /// Whether it, or an item that it is within, is ticked or struck through.
+    pub is_done: bool,
+    /// Its own paragraphs and other blocks, as Markdown, without their indentation.
+    pub blocks: Vec<String>,
+    /// Whether it has an empty box.
+    pub is_unticked: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Outline {
+    /// In the order of the text. Lists within a quote or a code block are text.
+    pub bullets: Vec<Bullet>,
+    /// Where each paragraph, table or quote that is in no item begins.
+    pub prose: Vec<usize>,
+}
+
+impl Bullet {
+    pub fn text(&self) -> String {
+        self.blocks.join("\n\n")
+    }
+}
+
+impl Outline {
+    pub fn of(text: &str) -> Outline {
+        let options = Options::ENABLE_TASKLISTS | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+        let mut reader = Reader { text, ..Reader::default() };
+        let mut events = Parser::new_ext(text, options).into_offset_iter();
+        while let Some((event, range)) = events.next() {
+            match event {
+                Event::Start(Tag::Item) => reader.begin_item(range.start),
+                Event::End(TagEnd::Item) => reader.end_item(),
+                Event::TaskListMarker(ticked) => reader.mark(ticked),
+                Event::Start(Tag::Paragraph) if reader.open.is_empty() => {
+                    reader.outline.prose.push(range.start);
+                }
+                Event::Start(Tag::List(_) | Tag::Paragraph)
+                | Event::End(TagEnd::List(_) | TagEnd::Paragraph)
+                | Event::Rule => reader.end_run(),
+                Event::Start(Tag::CodeBlock(kind)) => {
+                    let code = events.by_ref().map_while(|(event, _)| match event {
+                        Event::Text(text) => Some(text.into_string()),
+                        _ => None,
+                    });
+                    reader.add_block(fenced(&kind, &code.collect::<String>()));
+                }
+                Event::Start(
+                    tag @ (Tag::BlockQuote(_)
+                    | Tag::HtmlBlock
+                    | Tag::Heading { .. }
+                    | Tag::MetadataBlock(_)),
+                ) => {
+                    if matches!(tag, Tag::BlockQuote(_)) && reader.open.is_empty() {
+                        reader.outline.prose.push(range.start);
+                    }
+                    let end = (Event::End(tag.to_end()), range.clone());
+                    events.by_ref().find(|event| *event == end);
+                    reader.add_block(unindented(&text[range]));
+                }
+                _ => reader.extend_run(range),
+            }
+        }
+        reader.outline
+    }
+}
+
+#[derive(Default)]
+struct Reader<'t> {
+    text: &'t str,
+    outline: Outline,
+    /// The items that the reader is within, the outermost first.
+    open: Vec<usize>,
+    /// The latest item that is within none, and its indentation.
+    top: Option<(usize, usize)>,
+    /// The inline text since the last block.
+    run: Option<Range<usize>>,
+}
+
+impl Reader<'_> {
+    fn begin_item(&mut self, start: usize) {
+        self.end_run();
+        let offset = self.text.len() - self.text[start..].trim_start().len();
+        let at = self.outline.bullets.len();
+        let parent = self.open.last().copied().or_else(|| self.seeming_parent(at, offset));
+        let parent = parent.map(|parent| &self.outline.bullets[parent]);
+        let (depth, is_done) = parent.map_or((0, false), |it| (it.depth + 1, it.is_done));
+        self.outline.bullets.push(Bullet { offset, depth, is_done, ..Bullet::default() });
+        self.open.push(at);
+    }
+
+    /// CommonMark nests under `1.` from three spaces on, and people indent by two.
+    fn seeming_parent(&mut self, at: usize, offset: usize) -> Option<usize> {
+        let indent = self.text[..offset].bytes().rev().take_while(|byte| *byte == b' ').count();
+        let parent = self.top.filter(|(_, outer)| indent >= outer + NESTING).map(|(top, _)| top);
+        if parent.is_none() {
+            self.top = Some((at, indent));
+        }
+        parent
+    }
+
+    fn end_item(&mut self) {
+        self.end_run();
+        self.open.pop();
+    }
+
+    fn current(&mut self) -> Option<&mut Bullet> {
+        self.open.last().map(|at| &mut self.outline.bullets[*at])
+    }
+
+    fn mark(&mut self, ticked: bool) {
+        if let Some(bullet) = self.current() {
+            bullet.is_done |= ticked;
+            bullet.is_unticked = !ticked;
+        }
+    }
+
+    fn extend_run(&mut self, range: Range<usize>) {
+        let run = self.run.get_or_insert(range.clone());
+        run.end = run.end.max(range.end);
+    }
+
+    fn end_run(&mut self) {
+        let Some(run) = self.run.take() else { return };
+        let text = unindented(&self.text[run]);
+        if let Some(bullet) = self.current() {
+            let struck =
+                text.lines().next().and_then(|it| it.strip_prefix("~~")?.strip_suffix("~~"));
+            bullet.is_done |=
+                bullet.blocks.is_empty() && struck.is_some_and(|it| !it.contains("~~"));
+            bullet.blocks.push(text);
+        }
+    }
+
+    fn add_block(&mut self, block: String) {
+        self.end_run();
+        match self.current() {
+            Some(bullet) => bullet.blocks.push(block),
+            None => self.top = None,
+        }
+    }
+}
+
+fn unindented(text: &str) -> String {
+    text.trim().lines().map(str::trim).collect::<Vec<_>>().join("\n")
+}
+
+fn fenced(kind: &CodeBlockKind, code: &str) -> String {
+    let language = if let CodeBlockKind::Fenced(language) = kind { &**language } else { "" };
+    let fence = if code.contains("```") { "~~~~" } else { "```" };
+    format!("{fence}{language}\n{}\n{fence}", code.trim_end())
+}

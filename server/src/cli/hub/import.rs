@@ -1,0 +1,116 @@
+//! `import` and `hub import`.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde::Serialize;
+use trycore_backlog::Plan;
+use trycore_base::error::{Error, Result};
+use trycore_base::text;
+use trycore_hub::model::epic::Bundle;
+use trycore_hub::views::{Board, Delta};
+use trycore_proto::repo::Worktree;
+
+use super::{Admin, Target};
+use crate::cli::output;
+
+/// How many epics an import names. A dry run names them all.
+const NAMED: usize = 20;
+
+#[derive(Debug, clap::Args)]
+pub struct Import {
+    /// A Markdown list, issues.jsonl of beads, tasks.json of task-master, the folder of Backlog.md
+    /// or OpenSpec, or JSON of the form {"epics": [{"code", "title", ...}]}; - for stdin
+    file: PathBuf,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// The same at the top level.
+#[derive(Debug, clap::Args)]
+pub struct ImportAlone {
+    #[command(flatten)]
+    import: Import,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    delta: &'a Delta,
+    dry_run: bool,
+    notes: &'a [String],
+}
+
+impl ImportAlone {
+    pub async fn run(self) -> Result<ExitCode> {
+        self.import.run(&Admin::reach(self.target).await?).await.map(|()| ExitCode::SUCCESS)
+    }
+}
+
+impl Import {
+    pub async fn run(self, admin: &Admin) -> Result<()> {
+        let here = std::env::current_dir().map_err(Error::new)?;
+        let root = Worktree::discover(&here).map_or(here, |worktree| worktree.root);
+        let backlog = trycore_backlog::read(&self.file, &root)?;
+        let board: Board = admin.get(&["board"]).send().await?;
+        let plan = Plan::of(&backlog, &board)?;
+        if !self.dry_run {
+            let call = if backlog.names_its_epics() && plan.revision.remove.is_empty() {
+                // It chose no code, so it does not mind what else changes meanwhile.
+                admin.post(&["import"]).body(&Bundle { epics: plan.revision.epics.clone() })
+            } else {
+                admin.post(&["revisions"]).body(&plan.revision)
+            };
+            call.send::<Delta>().await?;
+        }
+        plan.notes.iter().for_each(output::warn);
+        let report = Report { delta: &plan.delta, dry_run: self.dry_run, notes: &plan.notes };
+        admin.report(&report, |_| {
+            if self.dry_run {
+                name_epics(&plan, &board, usize::MAX);
+            } else if !backlog.names_its_epics() || !plan.revision.remove.is_empty() {
+                name_epics(&plan, &board, NAMED);
+            }
+            output::print(self.summary(&plan));
+        })
+    }
+
+    fn summary(&self, plan: &Plan) -> String {
+        let Delta { epics_added, epics_changed, epics_removed, .. } = &plan.delta;
+        let rarer = [(epics_removed.len(), "removed"), (plan.finished, "already finished")];
+        let rarer = rarer.iter().filter(|(count, _)| *count > 0);
+        format!(
+            "{} {}; {} changed, {} unchanged{}.",
+            if self.dry_run { "Would add" } else { "Added" },
+            text::count(epics_added.len(), "epic"),
+            epics_changed.len(),
+            plan.unchanged,
+            text::join(rarer.map(|(count, what)| format!(", {count} {what}")), ""),
+        )
+    }
+}
+
+fn name_epics(plan: &Plan, board: &Board, limit: usize) {
+    let specs = board.epics.iter().map(|card| (&card.spec.code, &card.spec));
+    let known: HashMap<_, _> = specs.collect();
+    let title = |code| known.get(code).map(|spec| spec.title.clone());
+    let drafted = plan.revision.epics.iter().map(|draft| {
+        let verb = if known.contains_key(&draft.code) { "change" } else { "add" };
+        let needs = text::some_of(draft.depends_on.as_deref().unwrap_or_default());
+        (verb, &draft.code, draft.title.clone().or_else(|| title(&draft.code)), needs)
+    });
+    let removed =
+        plan.revision.remove.iter().map(|code| ("remove", code, title(code), String::new()));
+    for (verb, code, title, needs) in drafted.chain(removed).take(limit) {
+        let after = if needs.is_empty() { needs } else { format!(" (after {needs})") };
+        output::print(format!("{verb:<7}{code}  {}{after}", title.unwrap_or_default()));
+    }
+    let more = (plan.revision.epics.len() + plan.revision.remove.len()).saturating_sub(limit);
+    if more > 0 {
+        output::print(format!("and {more} more, which `trycore hub board` shows"));
+    }
+}
