@@ -21,6 +21,7 @@ pub mod sandbox;
 pub mod settings;
 pub mod snapshot;
 mod soundness;
+pub mod tracker;
 mod tree;
 pub mod verifier;
 pub mod workspace;

@@ -74,6 +74,11 @@ impl Repository {
         self.main.state_dir()
     }
 
+    /// What this clone keeps about the forge's issues. It exists once they were used.
+    pub fn issues_dir(&self) -> PathBuf {
+        self.state_dir().join("issues")
+    }
+
     pub fn git(&self, env: &Environment) -> Git {
         Git::new(self.root(), env)
     }
@@ -187,7 +192,11 @@ impl Repository {
 
     /// Takes the forge's token out of an environment that an agent's code will see.
     pub fn withhold_forge_token(&self, env: &mut Environment) {
-        forge::withhold_token(&self.settings_on_disk().unwrap_or_default(), env);
+        let settings = self.settings_on_disk().unwrap_or_default();
+        forge::withhold_token(&settings, env);
+        if self.issues_dir().exists() {
+            settings.table::<forge::Settings>("forge").unwrap_or_default().withhold_token(env);
+        }
     }
 
     pub fn settings_on_disk(&self) -> Result<Settings> {

@@ -3,6 +3,7 @@
 use reqwest::Url;
 use serde::Deserialize;
 use trycore_base::error::{Error, Result};
+use trycore_base::git::Git;
 use trycore_base::process::{Argv, Environment};
 
 const GITEA_API: &str = "/api/v1";
@@ -44,7 +45,7 @@ impl Settings {
     pub fn address(&self, remote_url: &str) -> Result<Address> {
         let (api, repo) = guess(remote_url).unzip();
         let (Some(api), Some(repo)) = (self.api.clone().or(api), self.repo.clone().or(repo)) else {
-            return Err(Error::new("the remote's URL names no forge")
+            return Err(Error::new("the remote is missing, or its URL names no forge")
                 .hint("Set `api` and `repo` under [forge]."));
         };
         let is_api = |url: &Url| {
@@ -56,17 +57,22 @@ impl Settings {
             Error::new("[forge] api is not a plain http or https URL")
                 .hint("One looks like https://api.github.com or https://git.example/api/v1.")
         })?;
-        let is_name = |name: &str| {
-            !name.trim_matches('.').is_empty()
-                && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
-        };
-        match repo.split_once('/') {
-            Some((owner, name)) if is_name(owner) && is_name(name) => {
+        match split_repo(&repo) {
+            Some((owner, name)) => {
                 Ok(Address { api, owner: owner.to_owned(), name: name.to_owned() })
             }
             _ => Err(Error::new(format!("{repo:?} is not a repository's name"))
                 .hint("Set [forge] repo to OWNER/NAME.")),
         }
+    }
+
+    /// The address that goes with the git remote called `remote`.
+    pub async fn locate(&self, git: &Git, remote: &str) -> Result<Address> {
+        // `insteadOf` may spell the forge out, or lead past it to a mirror.
+        let written =
+            git.ask(&["config", &format!("remote.{remote}.url")]).await?.unwrap_or_default();
+        let resolved = git.text(&["ls-remote", "--get-url", "--", remote]).await?;
+        self.address(&resolved).or_else(|_| self.address(&written))
     }
 
     /// The default names the host, so that one forge's token never goes to another.
@@ -77,7 +83,7 @@ impl Settings {
     }
 
     /// Removes the variables that may hold the token: the usual ones, and any that `token_command` names.
-    fn withhold_token(&self, env: &mut Environment) {
+    pub(crate) fn withhold_token(&self, env: &mut Environment) {
         let command = self.token_command.iter().flat_map(Argv::words);
         let named =
             command.flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
@@ -99,6 +105,15 @@ pub fn withhold_token(project: &crate::Settings, env: &mut Environment) {
     if forge != Settings::default() || land["via"] == "pull-request" {
         forge.withhold_token(env);
     }
+}
+
+/// The two parts of `OWNER/NAME`, if each is a plain name.
+pub(super) fn split_repo(repo: &str) -> Option<(&str, &str)> {
+    let is_name = |name: &str| {
+        !name.trim_matches('.').is_empty()
+            && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+    };
+    repo.split_once('/').filter(|(owner, name)| is_name(owner) && is_name(name))
 }
 
 /// The API's URL and `OWNER/NAME`.

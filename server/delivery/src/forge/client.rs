@@ -1,5 +1,6 @@
 //! Requests to a forge: the token, retries, rate limits and paging.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use reqwest::header::{ACCEPT, HeaderMap, LINK, USER_AGENT};
 use reqwest::{Method, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::OnceCell;
 use trycore_base::error::{Error, Result};
 use trycore_base::http::Transport;
 use trycore_base::period::Period;
@@ -33,6 +35,8 @@ pub struct Client {
     http: reqwest::Client,
     token: Secret,
     pace: Arc<Pace>,
+    /// Their logins, on a forge that has to be asked for them.
+    pub(super) insiders: OnceCell<HashSet<String>>,
 }
 
 #[derive(Clone, Debug)]
@@ -81,7 +85,7 @@ impl Client {
         let variables =
             env.iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         let http = Transport::of(&variables).client(address.api.as_str())?;
-        Ok(Client { address, http, token: Secret::new(token), pace })
+        Ok(Client { address, http, token: Secret::new(token), pace, insiders: OnceCell::new() })
     }
 
     pub fn address(&self) -> &Address {

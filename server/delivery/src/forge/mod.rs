@@ -5,11 +5,15 @@
 
 mod address;
 mod client;
+mod issues;
 mod pace;
+mod people;
 mod pulls;
 pub mod words;
 
 pub use self::address::{Address, Dialect, Settings, withhold_token};
 pub use self::client::{Client, Fault};
+pub use self::issues::{Issue, IssueRef};
 pub use self::pace::Pace;
+pub use self::people::Author;
 pub use self::pulls::{Draft, Pull, PullState};

@@ -8,11 +8,10 @@ use trycore_base::text;
 
 use super::address::Dialect;
 use super::client::{Client, Fault};
+use super::people::Author;
 
 /// How many of a closed request's last comments are taken as the reason.
 const LAST_COMMENTS: usize = 3;
-/// How GitHub marks those who belong to a repository. Anyone can review a public one.
-const INSIDERS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Pull {
@@ -59,9 +58,9 @@ pub struct Draft<'a> {
 #[derive(Debug, Deserialize)]
 struct Remark {
     id: u64,
-    user: Option<User>,
+    #[serde(flatten)]
+    author: Author,
     body: Option<String>,
-    author_association: Option<String>,
     /// Of a review.
     state: Option<String>,
     commit_id: Option<String>,
@@ -69,11 +68,6 @@ struct Remark {
     dismissed: bool,
     /// Of a comment on a file.
     path: Option<String>,
-}
-
-#[derive(Debug, Deserialize)]
-struct User {
-    login: String,
 }
 
 impl Pull {
@@ -99,14 +93,6 @@ impl Pull {
 }
 
 impl Remark {
-    fn author(&self) -> &str {
-        self.user.as_ref().map_or("someone", |user| &user.login)
-    }
-
-    fn is_from_inside(&self) -> bool {
-        self.author_association.as_deref().is_none_or(|role| INSIDERS.contains(&role))
-    }
-
     fn asks_for_changes(&self) -> bool {
         matches!(self.state.as_deref(), Some("CHANGES_REQUESTED" | "REQUEST_CHANGES"))
     }
@@ -114,7 +100,7 @@ impl Remark {
     fn quote(&self) -> Option<String> {
         let body = self.body.as_deref().map(str::trim).filter(|body| !body.is_empty())?;
         let place = self.path.as_ref().map(|path| format!(", on {path}")).unwrap_or_default();
-        Some(format!("{}{place}: {body}", self.author()))
+        Some(format!("{}{place}: {body}", self.author.name()))
     }
 }
 
@@ -175,8 +161,13 @@ impl Client {
         let reviews: Vec<Remark> = self.all(&path, &[]).await?;
         let mut words = Vec::new();
         for review in objections(&reviews, &pull.head.sha) {
+            if !self.is_insider(&review.author).await? {
+                continue;
+            }
             words.push(
-                review.quote().unwrap_or_else(|| format!("{} asks for changes.", review.author())),
+                review
+                    .quote()
+                    .unwrap_or_else(|| format!("{} asks for changes.", review.author.name())),
             );
             let comments: Vec<Remark> =
                 self.all(&format!("{path}/{}/comments", review.id), &[]).await?;
@@ -188,11 +179,12 @@ impl Client {
     pub async fn last_comments(&self, pull: &Pull) -> Result<String, Fault> {
         let comments: Vec<Remark> =
             self.all(&format!("issues/{}/comments", pull.number), &[]).await?;
-        let quotes: Vec<_> = comments
-            .iter()
-            .filter(|comment| comment.is_from_inside())
-            .filter_map(Remark::quote)
-            .collect();
+        let mut quotes = Vec::new();
+        for comment in &comments {
+            if self.is_insider(&comment.author).await? {
+                quotes.extend(comment.quote());
+            }
+        }
         Ok(text::join(&quotes[quotes.len().saturating_sub(LAST_COMMENTS)..], "\n"))
     }
 }
@@ -204,12 +196,9 @@ fn objections<'a>(reviews: &'a [Remark], head: &str) -> Vec<&'a Remark> {
             || matches!(review.state.as_deref(), Some("APPROVED" | "DISMISSED"))
     };
     let last: BTreeMap<_, _> =
-        reviews.iter().filter(is_verdict).map(|review| (review.author(), review)).collect();
+        reviews.iter().filter(is_verdict).map(|review| (review.author.name(), review)).collect();
     let stands = |review: &&Remark| {
-        review.asks_for_changes()
-            && review.is_from_inside()
-            && !review.dismissed
-            && review.commit_id.as_deref() == Some(head)
+        review.asks_for_changes() && !review.dismissed && review.commit_id.as_deref() == Some(head)
     };
     last.into_values().filter(stands).collect()
 }
@@ -219,21 +208,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_an_insiders_last_verdict_on_this_commit_objects() {
+    fn only_a_reviewers_last_verdict_on_this_commit_objects() {
         let reviews = [
-            ("relented", "CHANGES_REQUESTED", "new", "MEMBER"),
-            ("relented", "APPROVED", "new", "MEMBER"),
-            ("answered", "CHANGES_REQUESTED", "old", "MEMBER"),
-            ("stranger", "CHANGES_REQUESTED", "new", "NONE"),
-            ("firm", "CHANGES_REQUESTED", "new", "OWNER"),
-            ("firm", "COMMENTED", "new", "OWNER"),
+            ("relented", "CHANGES_REQUESTED", "new"),
+            ("relented", "APPROVED", "new"),
+            ("answered", "CHANGES_REQUESTED", "old"),
+            ("firm", "CHANGES_REQUESTED", "new"),
+            ("firm", "COMMENTED", "new"),
         ]
-        .map(|(login, state, commit, role)| {
-            let review = json!({"id": 1, "user": {"login": login}, "state": state, "commit_id": commit, "author_association": role});
+        .map(|(login, state, commit)| {
+            let review =
+                json!({"id": 1, "user": {"login": login}, "state": state, "commit_id": commit});
             serde_json::from_value::<Remark>(review).unwrap()
         });
         let authors: Vec<&str> =
-            objections(&reviews, "new").into_iter().map(Remark::author).collect();
+            objections(&reviews, "new").into_iter().map(|it| it.author.name()).collect();
         assert_eq!(authors, ["firm"]);
     }
 }

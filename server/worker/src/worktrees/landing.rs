@@ -9,6 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 use trycore_base::error::{Error, Result};
 use trycore_base::process::Environment;
 use trycore_delivery::land::{Archive, Hub, Report, Request};
+use trycore_delivery::tracker::Tracker;
 use trycore_guards::Policy;
 use trycore_proto::backlog::Entry;
 use trycore_proto::event::Event;
@@ -39,6 +40,10 @@ struct Messenger {
 }
 
 impl Worktrees {
+    pub fn tracker(&self) -> Result<Arc<Tracker>> {
+        Ok(self.lander.clone()?.tracker().clone())
+    }
+
     /// Comes before the events of an archive. Returns what a person should know.
     pub async fn keep_for_landing(
         &self,

@@ -6,6 +6,7 @@ use trycore_base::error::{Error, Result};
 use trycore_proto::backlog::{self, Proof, Status};
 
 use super::ledger::Record;
+use crate::forge::IssueRef;
 
 /// An epic, as landing sees it.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +22,8 @@ pub(super) struct Slice {
     pub depends_on: Vec<String>,
     pub scope: Vec<String>,
     pub pull_request: Option<String>,
+    /// The issue that it was made of, which its landing closes.
+    pub issue: Option<IssueRef>,
     pub state: State,
     pub checkpoint: Option<String>,
     pub is_run: bool,
@@ -64,6 +67,7 @@ impl Slice {
             depends_on: epic.depends_on,
             scope: epic.files_scope,
             pull_request: epic.pull_request,
+            issue: IssueRef::of(epic.source.as_deref()),
             state,
             checkpoint: epic.checkpoint,
             is_run: false,

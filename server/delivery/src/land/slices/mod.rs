@@ -27,6 +27,7 @@ use self::place::Place;
 pub use self::report::{Cause, Report, Setback};
 use self::round::Round;
 use crate::forge::Pace;
+use crate::tracker::Tracker;
 use crate::verifier::Verifier;
 
 /// How long a claim or an archive waits for the remote before it goes on without.
@@ -63,6 +64,7 @@ pub struct Lander {
     verifier: Arc<Verifier>,
     ledger: Ledger,
     pace: Arc<Pace>,
+    tracker: Arc<Tracker>,
     turn: Mutex<()>,
 }
 
@@ -76,7 +78,14 @@ impl Request {
 impl Lander {
     pub fn new(verifier: Arc<Verifier>) -> Lander {
         let ledger = Ledger::new(verifier.repository().state_dir().join("slices"));
-        Lander { verifier, ledger, pace: Arc::default(), turn: Mutex::new(()) }
+        let pace = Arc::<Pace>::default();
+        let tracker = Arc::new(Tracker::new(verifier.repository().clone(), pace.clone()));
+        Lander { verifier, ledger, pace, tracker, turn: Mutex::new(()) }
+    }
+
+    /// It keeps to the same rate limits as pull requests do.
+    pub fn tracker(&self) -> &Arc<Tracker> {
+        &self.tracker
     }
 
     /// Keeps a finished slice's commit for landing. Call it before the hub hears of the archive, so
@@ -105,12 +114,19 @@ impl Lander {
         hub: &dyn Hub,
         request: &Request,
     ) -> Result<Report> {
-        let _turn = self.turn.lock().await;
+        let turn = self.turn.lock().await;
         let place = Place::find(self, env, request).await?;
         let place = place.ok_or_else(|| {
             Error::new("there is no branch to land on").hint("Commit on main first.")
         })?;
-        Round::begin(self, &place, hub, request).await?.run().await
+        let round = Round::begin(self, &place, hub, request).await?;
+        let tells_issues = round.knows_issues() && !request.dry_run;
+        let mut report = round.run().await?;
+        drop(turn);
+        if tells_issues {
+            report.notes.extend(self.tracker.tell(env, hub.epics()).await);
+        }
+        Ok(report)
     }
 
     /// Where a slice with these parents begins. `left_at` is its own commit, if it was reopened.

@@ -47,11 +47,7 @@ impl<'a> Desk<'a> {
         request: &'a Request,
     ) -> Result<Desk<'a>> {
         let (git, remote) = (&place.git, place.settings.remote_or_origin());
-        // `insteadOf` may spell the forge out, or lead past it to a mirror.
-        let written =
-            git.ask(&["config", &format!("remote.{remote}.url")]).await?.unwrap_or_default();
-        let resolved = git.text(&["ls-remote", "--get-url", "--", remote]).await?;
-        let address = place.forge.address(&resolved).or_else(|_| place.forge.address(&written))?;
+        let address = place.forge.locate(git, remote).await?;
         let client =
             Client::connect(&place.forge, address, git.folder(), &place.env, lander.pace.clone())
                 .await?;

@@ -94,7 +94,9 @@ impl Desk<'_> {
             )));
         }
         let title = words::inert(&format!("{} ({})", text::line(&slice.title, 150), slice.code));
-        let body = format!("{}\n{STAMP} {} {work} -->\n", body(slice, &receipt), entry.commit);
+        let closing = slice.issue.as_ref().map(|issue| issue.closing(Some(self.client.address())));
+        let body = closing.into_iter().chain([body(slice, &receipt)]);
+        let body = format!("{}\n{STAMP} {} {work} -->\n", text::join(body, "\n\n"), entry.commit);
         let url = match pull {
             None => self.client.open_pull(&Draft { head: &branch, base, title, body }).await?.url,
             // A body that someone else wrote stays theirs.

@@ -4,7 +4,7 @@ use trycore_base::error::Result;
 use trycore_base::text;
 
 use super::Round;
-use crate::forge::words;
+use crate::forge::{Address, words};
 use crate::land::slices::choice::{Slice, State};
 use crate::land::slices::report::{Cause, Standing};
 use crate::land::{EPIC_TRAILER, Entry, Fate, RUN_TRAILER, Via, plan};
@@ -30,6 +30,12 @@ impl Round<'_> {
             .filter_map(|slice| Some((slice.commit.as_deref()?, slice.branch.as_str())))
             .collect();
         let here = self.place.obtain(&wanted).await?;
+        let home = if chosen.iter().any(|slice| slice.issue.is_some()) {
+            let remote = self.place.settings.remote_or_origin();
+            self.place.forge.locate(&self.place.git, remote).await.ok()
+        } else {
+            None
+        };
         let mut entries = Vec::new();
         for slice in chosen {
             let commit = slice.commit.as_deref().filter(|commit| here.contains(commit));
@@ -45,17 +51,12 @@ impl Round<'_> {
                     Standing::Landed { branch: self.report.branch.clone(), commit: landed.clone() }
                 }
                 (_, Some(commit)) => {
-                    let title = text::line(&slice.title, 200);
                     entries.push(Entry {
                         code: slice.code.clone(),
                         commit: commit.to_owned(),
                         after: slice.depends_on.clone(),
                         builds_on: parents(slice).into_iter().filter_map(landing).collect(),
-                        message: words::inert(&format!(
-                            "{title} ({})\n\n{}",
-                            slice.code,
-                            text::printable(&slice.summary)
-                        )),
+                        message: message(slice, home.as_ref()),
                         mark: format!(
                             "{}: {}",
                             if slice.is_run { RUN_TRAILER } else { EPIC_TRAILER },
@@ -134,4 +135,12 @@ impl Round<'_> {
             "",
         ))
     }
+}
+
+/// The landing commit's message. It closes the slice's own issue, and no other.
+fn message(slice: &Slice, home: Option<&Address>) -> String {
+    let (title, summary) = (text::line(&slice.title, 200), text::printable(&slice.summary));
+    let said = words::inert(format!("{title} ({})\n\n{summary}", slice.code).trim_end());
+    let closing = slice.issue.as_ref().map(|issue| issue.closing(home));
+    text::join([said].into_iter().chain(closing), "\n\n")
 }

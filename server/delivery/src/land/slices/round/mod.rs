@@ -102,6 +102,10 @@ impl<'a> Round<'a> {
         })
     }
 
+    pub fn knows_issues(&self) -> bool {
+        self.slices.values().any(|slice| slice.issue.is_some())
+    }
+
     pub async fn run(mut self) -> Result<Report> {
         let entries = self.entries().await?;
         let entries = self.by_pull_request(entries).await?;
