@@ -56,6 +56,14 @@ impl Name {
         Name::Title(text::line(&title.to_lowercase(), LINE_CHARS))
     }
 
+    /// What a person calls it.
+    pub fn label(&self) -> &str {
+        match self {
+            Name::Id { code, .. } => code,
+            _ => self.key(),
+        }
+    }
+
     pub fn key(&self) -> &str {
         match self {
             Name::Code(key) | Name::Id { key, .. } | Name::Title(key) => key,

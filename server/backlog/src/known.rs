@@ -65,7 +65,9 @@ impl<'a> Known<'a> {
         }
         let source = format!("{}#{}", self.origin, name.key());
         let source = Some(source).filter(|_| !is_named || row.epic.is_none());
-        Ok(Draft { code: code.to_owned(), depends_on: Some(depends_on), source, ..draft.clone() })
+        let is_same = row.epic.is_some_and(|card| card.spec.depends_on == depends_on);
+        let depends_on = Some(depends_on).filter(|_| needs.is_some() || !is_same);
+        Ok(Draft { code: code.to_owned(), depends_on, source, ..draft.clone() })
     }
 
     /// The epic to wait for; none if the dependency is met.
@@ -76,7 +78,7 @@ impl<'a> Known<'a> {
             return Ok(row.code.clone().filter(|_| row.state != State::Finished || is_archived));
         }
         let unknown = || {
-            let (place, own, key) = (&item.place, item.name.key(), text::excerpt(key));
+            let (place, own, key) = (&item.place, item.name.label(), text::excerpt(key));
             Error::new(format!("{place}: {own} depends on {key}, which is not an epic or an item"))
                 .hint("Correct the dependency, or remove it.")
         };

@@ -23,6 +23,8 @@ pub struct Plan {
     pub unchanged: usize,
     /// How many items are finished, and so no work.
     pub finished: usize,
+    /// The epics that have landed although their items are open.
+    pub landed: Vec<String>,
     /// Whatever is not imported as it is written, and why.
     pub notes: Vec<String>,
 }
@@ -36,19 +38,26 @@ impl Plan {
         let mut plan = Plan { notes: backlog.notes.clone(), ..Plan::default() };
         plan.revision.graph_version = Some(board.project.graph_version);
         let known = Known::of(backlog, board, &rows, &left)?;
+        let mut leaving = Vec::new();
         for row in &rows {
             match (&row.state, &row.code) {
                 (State::Open, Some(code)) => plan.take(row, known.draft(row, code)?)?,
-                _ => plan.leave_out(row),
+                _ => leaving.extend(plan.leave_out(row)),
             }
         }
         if backlog.is_whole {
-            plan.let_go(&left, board);
+            leaving.extend(left.iter().map(|(_, card)| *card));
         }
+        plan.name_the_landed(&rows);
         plan.free_dependents(&known.met, board)?;
+        plan.let_go(&leaving, board);
         plan.check_cycles(&rows, board)?;
         plan.delta.epics_removed.clone_from(&plan.revision.remove);
         Ok(plan)
+    }
+
+    pub fn changes_nothing(&self) -> bool {
+        self.revision.epics.is_empty() && self.revision.remove.is_empty()
     }
 
     fn take(&mut self, row: &Row, draft: Draft) -> Result<()> {
@@ -78,55 +87,59 @@ impl Plan {
         Ok(())
     }
 
-    fn leave_out(&mut self, row: &Row) {
+    /// Returns the item's epic, if that is to leave the queue.
+    fn leave_out<'a>(&mut self, row: &Row<'a>) -> Option<&'a Card> {
         let place = &row.item.place;
         match &row.state {
             State::SetAside(why) => self.notes.push(format!("{place} is left out: {why}")),
             _ => self.finished += 1,
         }
-        match row.epic {
-            Some(card) if !is_begun(card) => self.revision.remove.push(card.spec.code.clone()),
-            Some(card) if card.status != Status::Archived => {
-                let code = &card.spec.code;
-                self.notes
-                    .push(format!("{place} is no longer open, but {code} is begun and stays"));
-            }
-            _ => {}
+        let card = row.epic.filter(|card| card.status != Status::Archived)?;
+        if is_begun(card) {
+            let code = &card.spec.code;
+            self.notes.push(format!(
+                "{place} is no longer open, but {code} is begun and stays; \
+                 `trycore hub epic remove {code}` removes it"
+            ));
         }
+        Some(card).filter(|card| !is_begun(card))
     }
 
-    /// Removes the epics whose items are gone, but for those that are begun or needed.
-    fn let_go(&mut self, left: &[(&str, &Card)], board: &Board) {
-        let gone: HashSet<_> = left.iter().map(|(_, card)| &card.spec.code).collect();
+    /// Their authors may expect them to be built.
+    fn name_the_landed(&mut self, rows: &[Row]) {
+        let open = rows.iter().filter(|row| row.state == State::Open);
+        let open = open.filter(|row| !matches!(row.item.name, Name::Code(_)));
+        let landed = open.filter_map(|row| row.epic).filter(|card| card.landed.is_some());
+        self.landed = landed.map(|card| card.spec.code.clone()).collect();
+    }
+
+    /// Removes these epics, but for those that are begun or needed.
+    fn let_go(&mut self, leaving: &[&Card], board: &Board) {
+        let by_code: HashMap<_, _> = leaving.iter().map(|card| (&card.spec.code, *card)).collect();
         let mut edges = self.edges(board);
-        edges.retain(|code, _| !gone.contains(code));
-        let mut needed: Vec<_> = edges.into_values().flatten().collect();
-        let by_code: HashMap<_, _> =
-            left.iter().map(|(_, card)| (&card.spec.code, *card)).collect();
-        needed.extend(
-            left.iter().filter(|(_, card)| is_begun(card)).map(|it| it.1.spec.code.clone()),
-        );
-        let mut kept = HashSet::new();
-        while let Some(code) = needed.pop() {
-            if let Some(card) = by_code.get(&code).filter(|_| kept.insert(code.clone())) {
-                needed.extend(card.spec.depends_on.iter().cloned());
-            }
+        let stays = |code: &&String| by_code.get(*code).is_none_or(|card| is_begun(card));
+        let mut reached: Vec<String> = edges.keys().filter(stays).cloned().collect();
+        while let Some(code) = reached.pop() {
+            reached.extend(edges.remove(&code).unwrap_or_default());
         }
-        for (_, card) in left.iter().filter(|(_, card)| card.status != Status::Archived) {
+        for card in leaving.iter().filter(|card| card.status != Status::Archived) {
             let code = &card.spec.code;
-            if kept.contains(code) {
-                let why = if is_begun(card) { "it is begun" } else { "another epic needs it" };
-                self.notes.push(format!("{code} is no longer listed, but {why}, so it stays"));
-            } else {
+            if edges.contains_key(code) {
                 self.revision.remove.push(code.clone());
+            } else {
+                let why = if is_begun(card) { "it is begun" } else { "another epic needs it" };
+                self.notes
+                    .push(format!("{code} is no longer listed as open, but {why}, so it stays"));
             }
         }
+        let removed: HashSet<_> = self.revision.remove.iter().collect();
+        self.revision.epics.retain(|draft| !removed.contains(&draft.code));
+        self.delta.epics_changed.retain(|code| !removed.contains(code));
     }
 
     /// Whatever else on the board needs an epic that is finished elsewhere needs it no more.
     fn free_dependents(&mut self, met: &HashSet<&str>, board: &Board) -> Result<()> {
-        let drafted = self.revision.epics.iter().map(|draft| &draft.code);
-        let settled: HashSet<_> = drafted.chain(&self.revision.remove).cloned().collect();
+        let settled: HashSet<_> = self.revision.epics.iter().map(|it| it.code.clone()).collect();
         for Card { spec, .. } in board.epics.iter().filter(|it| !settled.contains(&it.spec.code)) {
             let needs: Vec<_> =
                 spec.depends_on.iter().filter(|it| !met.contains(it.as_str())).cloned().collect();

@@ -36,13 +36,14 @@ fn set_dependents_aside(rows: &mut [Row]) {
     }
     let is_queued = |row: &Row| !row.epic.is_some_and(is_begun);
     let aside = rows.iter().filter(|row| matches!(row.state, State::SetAside(_)) && is_queued(row));
-    let mut keys: Vec<_> = aside.map(|row| row.item.name.key()).collect();
-    while let Some(key) = keys.pop() {
-        for at in dependents.remove(key).unwrap_or_default() {
+    let mut names: Vec<_> = aside.map(|row| &row.item.name).collect();
+    while let Some(name) = names.pop() {
+        for at in dependents.remove(name.key()).unwrap_or_default() {
             let row = &mut rows[at];
             if row.state == State::Open && is_queued(row) {
-                row.state = State::SetAside(format!("it depends on {key}, which is left out"));
-                keys.push(row.item.name.key());
+                let why = format!("it depends on {}, which is left out", name.label());
+                row.state = State::SetAside(why);
+                names.push(&row.item.name);
             }
         }
     }

@@ -71,7 +71,7 @@ enum Command {
     },
     /// Add an epic to the backlog, and print its code
     Add(Box<hub::Add>),
-    /// Add epics from a list, or from another tool's backlog
+    /// Add epics from a list, another tool's backlog or issues
     Import(hub::ImportAlone),
     /// See the board, and manage epics, facts, context and tokens
     Hub(hub::Args),

@@ -42,7 +42,42 @@ fn main() {
     if let Some(cluster) = trycore_tests::served::Cluster::start() {
         measure(&args, &mut report, "PostgreSQL", || Store::Postgres(cluster.create_database()));
     }
+    measure_imports(&args, &mut report);
     report.print(args.json);
+}
+
+/// `trycore import` of a long file and of one a tenth as long, each time into a new project.
+fn measure_imports(args: &Args, report: &mut Report) {
+    let binaries = std::path::absolute(&args.binaries).unwrap();
+    let team = &Team::in_sandbox(Store::Sqlite, Sandbox::empty().with_binaries(&binaries));
+    let item = |n: u32| format!("- [ ] Pay {n}\n  By card.\n  - [ ] The total includes VAT\n");
+    let issue = |n: u32| {
+        let parent =
+            (n > 0).then(|| json!({ "depends_on_id": format!("b-{}", n - 1), "type": "blocks" }));
+        format!(
+            "{}\n",
+            json!({ "id": format!("b-{n}"), "title": "Pay", "dependencies": parent.as_slice() })
+        )
+    };
+    let formats: [(&str, &dyn Fn(u32) -> String); 2] =
+        [("TODO.md", &item), ("issues.jsonl", &issue)];
+    for (name, line) in formats {
+        let contenders = [args.epics / 10, args.epics].map(|items| {
+            let file =
+                team.repo.write(format!("{items}/{name}"), String::from_iter((0..items).map(line)));
+            Contender::new(&format!("import of {name}, {items} items"), move || {
+                let project = uuid::Uuid::new_v4().to_string();
+                team.api().post("/projects", json!({ "id": project })).ok();
+                team.admin(["import", file.to_str().unwrap(), "--project", &project])
+                    .success()
+                    .elapsed
+            })
+        });
+        let timings = race(5, contenders.into());
+        let ratio = timings[1].p50_ms / timings[0].p50_ms;
+        report.add(&format!("import of {name}, long ÷ short"), ratio, AtMost(12.0));
+        report.timings.extend(timings);
+    }
 }
 
 fn measure(args: &Args, report: &mut Report, store: &str, new_store: impl Fn() -> Store) {

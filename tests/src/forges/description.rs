@@ -129,7 +129,9 @@ fn overlay(example: &Value, facts: &Value) -> Value {
         }
         (Value::Object(old), Value::Object(new)) => {
             let new = new.iter().map(|(key, value)| (key.clone(), overlay(&example[key], value)));
-            old.clone().into_iter().chain(new).collect()
+            // Only a pull request has this key, and GitHub's example of an issue is one.
+            let old = old.clone().into_iter().filter(|(key, _)| key != "pull_request");
+            old.chain(new).collect()
         }
         _ => facts.clone(),
     }

@@ -46,6 +46,7 @@ pub struct Gitea {
     /// The repository's API, as its owner.
     pub owner: Caller,
     pub reviewer: Caller,
+    stranger: Caller,
     origin: String,
     server: Child,
     _folder: TempDir,
@@ -83,7 +84,7 @@ impl Gitea {
             String::from_utf8(output.stdout).unwrap()
         };
         run("migrate");
-        let [ana, bo] = ["ana", "bo"].map(|name| {
+        let [ana, bo, eve] = ["ana", "bo", "eve"].map(|name| {
             let said = run(&format!(
                 "admin user create --username {name} --email {name}@example.com --random-password \
                  --must-change-password=false --access-token --access-token-scopes all"
@@ -105,9 +106,16 @@ impl Gitea {
         let site = api("", &ana);
         wait_until("Gitea to answer", || site.send("GET", "/version", "").is_ok());
         site.json("POST", "/user/repos", &json!({ "name": "shop", "private": true })).is(201);
-        let [owner, reviewer] = [&ana, &bo].map(|token| api("/repos/ana/shop", token));
+        let [owner, reviewer, stranger] =
+            [&ana, &bo, &eve].map(|token| api("/repos/ana/shop", token));
         owner.json("PUT", "/collaborators/bo", &json!({ "permission": "write" })).is(204);
-        Some(Gitea { owner, reviewer, origin, server, _folder: folder })
+        Some(Gitea { owner, reviewer, stranger, origin, server, _folder: folder })
+    }
+
+    /// Makes the repository public, and returns its API as `eve`, who has no part in it.
+    pub fn stranger(&self) -> Caller {
+        self.owner.json("PATCH", "", &json!({ "private": false })).ok();
+        self.stranger.clone()
     }
 
     pub fn clone_url(&self) -> String {

@@ -1,4 +1,4 @@
-//! A stand-in for GitHub's pull requests, on `ana/shop`. A request or a reply that GitHub's
+//! A stand-in for GitHub's pull requests and issues, on `ana/shop`. A request or a reply that GitHub's
 //! description does not allow fails the test. Lists come one item to a page.
 
 use std::collections::VecDeque;
@@ -40,7 +40,7 @@ struct Model {
     repository: PathBuf,
     token: String,
     pulls: Vec<Value>,
-    /// Reviews and comments, by their path below the repository.
+    /// Issues, reviews and comments, by their path below the repository.
     lists: Vec<(String, Value)>,
     mishaps: VecDeque<(Method, Mishap)>,
     requests: Vec<Instant>,
@@ -79,6 +79,14 @@ impl GitHub {
     /// Adds to the list at `path`, such as `pulls/1/reviews`.
     pub fn add(&self, path: &str, item: Value) {
         self.model.lock().lists.push((path.to_owned(), item));
+    }
+
+    pub fn list(&self, path: &str) -> Vec<Value> {
+        self.model.lock().list(path)
+    }
+
+    pub fn edit_issue(&self, number: u64, edit: impl FnOnce(&mut Value)) {
+        edit(self.model.lock().issue(&number.to_string()).unwrap());
     }
 
     /// Has the next request by `method` meet `mishap`. Calls add up, in order.
@@ -148,6 +156,44 @@ async fn respond(
 }
 
 impl Model {
+    fn list(&self, path: &str) -> Vec<Value> {
+        self.lists.iter().filter(|(list, _)| list == path).map(|(_, item)| item.clone()).collect()
+    }
+
+    fn issue(&mut self, number: &str) -> Option<&mut Value> {
+        let number: u64 = number.parse().ok()?;
+        let mut issues = self.lists.iter_mut().filter(|(list, _)| list == "issues");
+        issues.find(|(_, issue)| issue["number"] == number).map(|(_, issue)| issue)
+    }
+
+    /// Whatever is not asked of a pull request itself.
+    fn answer_of_lists(&mut self, method: &str, path: &str, body: &Value) -> (u16, Value) {
+        match (method, path.split('/').collect::<Vec<_>>().as_slice()) {
+            ("GET", ["issues"]) => {
+                (200, self.list(path).into_iter().filter(|it| it["state"] == "open").collect())
+            }
+            ("GET", ["issues", number]) => match self.issue(number) {
+                Some(issue) => (200, issue.clone()),
+                None => (404, json!({ "message": "Not Found" })),
+            },
+            ("POST", ["issues", _, "comments"]) => {
+                let comment = json!({
+                    "id": 1000 + self.lists.len(), "body": body["body"],
+                    "user": { "login": "ana" }, "author_association": "OWNER",
+                });
+                self.lists.push((path.to_owned(), comment.clone()));
+                (201, comment)
+            }
+            ("PATCH", ["issues", "comments", id]) => {
+                let id: u64 = id.parse().unwrap();
+                let (_, comment) = self.lists.iter_mut().find(|(_, it)| it["id"] == id).unwrap();
+                comment["body"] = body["body"].clone();
+                (200, comment.clone())
+            }
+            _ => (200, self.list(path).into()),
+        }
+    }
+
     fn current_pulls(&mut self) -> Vec<Value> {
         for pull in self.pulls.iter_mut().filter(|pull| pull["state"] == "open") {
             let branch = pull["head"]["ref"].as_str().unwrap();
@@ -211,14 +257,7 @@ impl Model {
                     .extend(body.as_object().cloned().unwrap_or_default());
                 (200, self.current_pulls().remove(number - 1))
             }
-            _ => (
-                200,
-                self.lists
-                    .iter()
-                    .filter(|(list, _)| list == path)
-                    .map(|(_, item)| item.clone())
-                    .collect(),
-            ),
+            _ => self.answer_of_lists(method.as_str(), path, body),
         };
         let mut head = Response::builder().status(status);
         if let Value::Array(items) = &mut facts {

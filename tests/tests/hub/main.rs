@@ -34,7 +34,6 @@ mod epics;
 mod events;
 #[cfg(unix)]
 mod failover;
-mod import;
 #[cfg(unix)]
 mod replicas;
 mod serving;

@@ -8,8 +8,8 @@ use trycore_base::error::{Error, Result};
 use trycore_base::{files, text};
 use trycore_hub::model::limits::LINE_CHARS;
 
-use super::outline::Outline;
 use crate::item::{Backlog, Name, State, Words};
+use crate::markup::{Outline, uncommented};
 use crate::source::Source;
 
 const FENCE: &str = "---";
@@ -121,7 +121,7 @@ fn key(id: &str) -> String {
 
 fn words(title: &str, body: &str) -> Words {
     let (mut rest, mut criteria, mut in_criteria) = (String::new(), String::new(), false);
-    for line in super::uncommented(body).lines() {
+    for line in uncommented(body).lines() {
         let heading = line.starts_with("## ").then(|| line.trim_end().to_lowercase());
         in_criteria = heading.as_ref().map_or(in_criteria, |it| it.starts_with(CRITERIA));
         if in_criteria {

@@ -112,6 +112,9 @@ impl<'a> Family<'a> {
             _ if issue.is_template || issue.ephemeral || issue.pinned => {
                 aside("is not a piece of work")
             }
+            _ if issue.linked("conditional-blocks").next().is_some() => {
+                aside("is to be done only if another issue fails")
+            }
             "open" | "in_progress" | "blocked" => State::Open,
             other => aside(&format!("is {other}")),
         }
@@ -123,7 +126,8 @@ impl<'a> Family<'a> {
             self.by_id.get(id).into_iter().flat_map(move |it| it.linked(kind))
         };
         let above = reach([&*issue.id], |id| linked(id, "parent-child").collect());
-        let blockers = above.into_iter().flat_map(|id| linked(id, "blocks"));
+        let blockers =
+            above.into_iter().flat_map(|id| linked(id, "blocks").chain(linked(id, "waits-for")));
         let below = reach(blockers, |id| self.children.get(id).cloned().unwrap_or_default());
         let work = below.into_iter().filter(|id| !self.children.contains_key(id));
         work.map(str::to_owned).collect()

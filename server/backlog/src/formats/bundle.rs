@@ -32,6 +32,8 @@ const EPIC_KEYS: &Keys = &[
 ];
 const STORY_KEYS: &Keys =
     &[("code", &["id"]), ("title", &["name"]), ("acceptance_ref", &["acceptance"])];
+/// Without one of these an epic is not the one that was meant, or is built at the wrong time.
+const VITAL: [&str; 4] = ["code", "title", "depends_on", "files_scope"];
 const LIKE_ENOUGH: f64 = 0.75;
 
 #[derive(Deserialize)]
@@ -41,13 +43,13 @@ struct File<'a> {
     bundle: Option<Box<File<'a>>>,
 }
 
-/// The keys that mean nothing here. One that was probably meant as a key that the object lacks
-/// would change the work, and so stops the import.
+/// The keys that mean nothing here.
 #[derive(Default)]
 struct Unknown {
-    /// For each key and the one that was meant, the places.
-    mistaken: BTreeMap<(String, &'static str), Vec<String>>,
-    ignored: BTreeMap<String, Vec<String>>,
+    /// For what there is to say of each key, the places.
+    remarks: BTreeMap<String, Vec<String>>,
+    /// Whether one stands in for a vital key.
+    is_fatal: bool,
 }
 
 pub fn read(source: &Source, name: &str) -> Result<Backlog> {
@@ -66,15 +68,18 @@ pub fn read(source: &Source, name: &str) -> Result<Backlog> {
         epics.or_else(|| bundle?.epics).ok_or_else(|| refuse(Error::new("it has no `epics`")))?
     };
     for raw in epics {
-        let (place, fields) = (source.place_of(raw), source.json::<Value>(raw.get())?);
+        let (place, mut fields) = (source.place_of(raw), source.json::<Value>(raw.get())?);
         unknown.look_at(&fields, EPIC_KEYS, &place);
         loose::items(&fields["stories"])
             .iter()
             .for_each(|it| unknown.look_at(it, STORY_KEYS, &place));
-        if !unknown.mistaken.is_empty() {
+        if unknown.is_fatal {
             continue;
         }
-        let mut draft: Draft = source.json(raw.get()).map_err(refuse)?;
+        // Only an import says where an epic came from.
+        fields.as_object_mut().and_then(|fields| fields.remove("source"));
+        let mut draft = Draft::deserialize(&fields)
+            .map_err(|cause| refuse(Error::new(format!("{place}: {cause}"))))?;
         let name = match (std::mem::take(&mut draft.code), &draft.title) {
             (code, Some(title)) if code.is_empty() => Name::title(title),
             (code, _) => Name::Code(code),
@@ -90,25 +95,23 @@ impl Unknown {
     fn look_at(&mut self, object: &Value, keys: &Keys, place: &str) {
         let given = object.as_object().into_iter().flat_map(|object| object.keys());
         for key in given.filter(|key| keys.iter().all(|(known, _)| known != key)) {
-            let places = match meant(key, keys).filter(|meant| object.get(meant).is_none()) {
-                Some(meant) => self.mistaken.entry((text::excerpt(key), meant)).or_default(),
-                None => self.ignored.entry(text::excerpt(key)).or_default(),
+            let advice = match meant(key, keys) {
+                Some(meant) if VITAL.contains(&meant) && object.get(meant).is_none() => {
+                    self.is_fatal = true;
+                    format!("; write `{meant}`")
+                }
+                Some(meant) => format!(", and ignored; `{meant}` may be meant"),
+                None => ", and ignored".to_owned(),
             };
-            places.push(place.to_owned());
+            let remark = format!("the key `{}` is unknown{advice}", text::excerpt(key));
+            self.remarks.entry(remark).or_default().push(place.to_owned());
         }
     }
 
     fn into_notes(self) -> Result<Vec<String>> {
-        let ignored = self.ignored.iter().map(|(key, places)| {
-            format!("{}: the key `{key}` is unknown, and ignored", text::some_of(places))
-        });
-        if self.mistaken.is_empty() {
-            return Ok(ignored.collect());
-        }
-        let mistaken = self.mistaken.iter().map(|((key, meant), places)| {
-            format!("{}: the key `{key}` is unknown; write `{meant}`", text::some_of(places))
-        });
-        Err(Error::new(text::join(mistaken.chain(ignored), "\n")))
+        let notes =
+            self.remarks.iter().map(|(remark, at)| format!("{}: {remark}", text::some_of(at)));
+        if self.is_fatal { Err(Error::new(text::join(notes, "\n"))) } else { Ok(notes.collect()) }
     }
 }
 

@@ -5,7 +5,6 @@ mod beads;
 mod bundle;
 mod markdown;
 mod openspec;
-mod outline;
 mod task_master;
 
 use std::collections::BTreeMap;
@@ -47,10 +46,12 @@ pub fn read(path: &Path, root: &Path) -> Result<Backlog> {
 fn read_file(path: &Path, root: &Path) -> Result<Backlog> {
     let (source, name) = (Source::read(path)?, within(path, root));
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let mut backlog = match (extension.as_str(), source.text.trim_start().chars().next()) {
-        ("jsonl", _) => beads::read(&source),
+    // Markdown may begin with a link.
+    let opening: Vec<char> = source.text.chars().filter(|c| !c.is_whitespace()).take(2).collect();
+    let mut backlog = match (extension.as_str(), &opening[..]) {
         ("md" | "markdown", _) => markdown::read(&source, &name),
-        ("json", _) | (_, Some('{' | '[')) => read_json(&source, &name),
+        ("jsonl", _) => beads::read(&source),
+        ("json", _) | (_, ['{', ..] | ['[', '{' | ']']) => read_json(&source, &name),
         _ => markdown::read(&source, &name),
     }?;
     // What comes through a pipe today need not be the list that came yesterday.
@@ -103,15 +104,4 @@ fn priority(word: &str) -> Option<i32> {
         .iter()
         .position(|it| word.trim().eq_ignore_ascii_case(it));
     at.and_then(|at| at.try_into().ok())
-}
-
-/// A text without its HTML comments, which templates and markers leave behind.
-fn uncommented(text: &str) -> String {
-    let mut parts = text.split("<!--");
-    let first = parts.next().unwrap_or_default();
-    let later = parts.map(|part| part.split_once("-->").map_or(part, |(_, after)| after));
-    let kept: String = [first].into_iter().chain(later).collect();
-    let paragraphs =
-        kept.split("\n\n").map(|it| it.trim_matches('\n')).filter(|it| !it.trim().is_empty());
-    paragraphs.collect::<Vec<_>>().join("\n\n")
 }

@@ -6,8 +6,8 @@ use trycore_base::error::Result;
 use trycore_base::{files, text};
 use trycore_hub::model::limits::LINE_CHARS;
 
-use super::outline::Outline;
 use crate::item::{Backlog, Name, State, Words};
+use crate::markup::{Outline, uncommented};
 
 pub fn read(changes: &Path, name: &str) -> Result<Backlog> {
     // A change that is archived has left the folder, and so leaves the queue.
@@ -17,7 +17,7 @@ pub fn read(changes: &Path, name: &str) -> Result<Backlog> {
     {
         let read = |file: &str| -> Result<Option<String>> {
             let text = files::read_optional_text(&folder.join(file))?;
-            Ok(text.map(|text| super::uncommented(&text.replace("\r\n", "\n"))))
+            Ok(text.map(|text| uncommented(&text.replace("\r\n", "\n"))))
         };
         let id = folder.file_name().unwrap_or_default().to_string_lossy();
         let proposal = read("proposal.md")?.or(read("README.md")?).unwrap_or_default();

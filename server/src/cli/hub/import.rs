@@ -3,17 +3,22 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
+use clap::builder::NonEmptyStringValueParser;
 use serde::Serialize;
-use trycore_backlog::Plan;
+use trycore_backlog::{Backlog, Plan, Reader, Selection, Subscription};
 use trycore_base::error::{Error, Result};
+use trycore_base::process::Environment;
 use trycore_base::text;
+use trycore_delivery::Repository;
+use trycore_delivery::tracker::Tracker;
 use trycore_hub::model::epic::Bundle;
 use trycore_hub::views::{Board, Delta};
 use trycore_proto::repo::Worktree;
 
 use super::{Admin, Target};
-use crate::cli::output;
+use crate::cli::{daemon, output};
 
 /// How many epics an import names. A dry run names them all.
 const NAMED: usize = 20;
@@ -22,7 +27,18 @@ const NAMED: usize = 20;
 pub struct Import {
     /// A Markdown list, issues.jsonl of beads, tasks.json of task-master, the folder of Backlog.md
     /// or OpenSpec, or JSON of the form {"epics": [{"code", "title", ...}]}; - for stdin
-    file: PathBuf,
+    #[arg(value_name = "PATH", required_unless_present = "issues")]
+    #[arg(conflicts_with_all = ["issues", "label", "milestone"])]
+    file: Option<PathBuf>,
+    /// Take the open issues on GitHub, Gitea or Forgejo that collaborators wrote
+    #[arg(long)]
+    issues: bool,
+    /// Take the issues with this label instead, whoever wrote them
+    #[arg(long, requires = "issues", value_parser = NonEmptyStringValueParser::new())]
+    label: Option<String>,
+    /// Take only the issues of this milestone
+    #[arg(long, value_name = "TITLE", requires = "issues", value_parser = NonEmptyStringValueParser::new())]
+    milestone: Option<String>,
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -53,13 +69,30 @@ impl ImportAlone {
 
 impl Import {
     pub async fn run(self, admin: &Admin) -> Result<()> {
+        let Some(file) = &self.file else { return self.take_issues(admin).await };
         let here = std::env::current_dir().map_err(Error::new)?;
         let root = Worktree::discover(&here).map_or(here, |worktree| worktree.root);
-        let backlog = trycore_backlog::read(&self.file, &root)?;
+        let backlog = trycore_backlog::read(file, &root)?;
+        self.apply(admin, &backlog, &admin.get(&["board"]).send().await?).await
+    }
+
+    async fn take_issues(&self, admin: &Admin) -> Result<()> {
+        let repository = Arc::new(Repository::new(&daemon::current_worktree()?));
+        let tracker = Tracker::new(repository.clone(), Arc::default());
+        let client = tracker.connect(&Environment::of_this_process()).await?;
+        let selection = Selection { label: self.label.clone(), milestone: self.milestone.clone() };
+        let mut subscription = Subscription::to(selection, &repository)?;
         let board: Board = admin.get(&["board"]).send().await?;
-        let plan = Plan::of(&backlog, &board)?;
+        let backlog = subscription.read(&client, &board, Reader::Person).await?;
+        self.apply(admin, &backlog, &board).await?;
+        if self.dry_run { Ok(()) } else { subscription.save(&repository) }
+    }
+
+    async fn apply(&self, admin: &Admin, backlog: &Backlog, board: &Board) -> Result<()> {
+        let plan = Plan::of(backlog, board)?;
+        let is_bundle = backlog.names_its_epics() && plan.revision.remove.is_empty();
         if !self.dry_run {
-            let call = if backlog.names_its_epics() && plan.revision.remove.is_empty() {
+            let call = if is_bundle {
                 // It chose no code, so it does not mind what else changes meanwhile.
                 admin.post(&["import"]).body(&Bundle { epics: plan.revision.epics.clone() })
             } else {
@@ -71,11 +104,15 @@ impl Import {
         let report = Report { delta: &plan.delta, dry_run: self.dry_run, notes: &plan.notes };
         admin.report(&report, |_| {
             if self.dry_run {
-                name_epics(&plan, &board, usize::MAX);
-            } else if !backlog.names_its_epics() || !plan.revision.remove.is_empty() {
-                name_epics(&plan, &board, NAMED);
+                name_epics(&plan, board, usize::MAX);
+            } else if !is_bundle {
+                name_epics(&plan, board, NAMED);
             }
             output::print(self.summary(&plan));
+            if !plan.landed.is_empty() {
+                let landed = text::some_of(&plan.landed);
+                output::print(format!("Still open there, but landed here: {landed}."));
+            }
         })
     }
 

@@ -44,7 +44,7 @@ enum AdminCommand {
     /// Add, change, remove, release or reopen an epic
     #[command(subcommand)]
     Epic(epics::Command),
-    /// Add and change many epics from a list, or from another tool's backlog
+    /// Add and change many epics from a list, another tool's backlog or issues
     Import(import::Import),
     /// Show what agents have reported, in order
     Events(board::Events),

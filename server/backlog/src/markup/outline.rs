@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 /// How much further in than the item before a bullet must stand for a person to see it as nested.
 const NESTING: usize = 2;
+const DONE_HEADINGS: [&str; 4] = ["done", "completed", "finished", "shipped"];
 
 /// A list item, at any depth.
 #[derive(Debug, Default)]
@@ -19,13 +20,15 @@ pub struct Bullet {
     pub blocks: Vec<String>,
     /// Whether it has an empty box.
     pub is_unticked: bool,
+    /// Whether it stands under a heading such as "Done".
+    pub is_filed_as_done: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Outline {
     /// In the order of the text. Lists within a quote or a code block are text.
     pub bullets: Vec<Bullet>,
-    /// Where each paragraph, table or quote that is in no item begins.
+    /// Where each block begins that is in no item, and is no heading, comment or fenced code.
     pub prose: Vec<usize>,
 }
 
@@ -37,9 +40,11 @@ impl Bullet {
 
 impl Outline {
     pub fn of(text: &str) -> Outline {
-        let options = Options::ENABLE_TASKLISTS | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+        let start = after_front_matter(text);
         let mut reader = Reader { text, ..Reader::default() };
-        let mut events = Parser::new_ext(text, options).into_offset_iter();
+        let mut events = Parser::new_ext(&text[start..], Options::ENABLE_TASKLISTS)
+            .into_offset_iter()
+            .map(|(event, range)| (event, start + range.start..start + range.end));
         while let Some((event, range)) = events.next() {
             match event {
                 Event::Start(Tag::Item) => reader.begin_item(range.start),
@@ -52,24 +57,27 @@ impl Outline {
                 | Event::End(TagEnd::List(_) | TagEnd::Paragraph)
                 | Event::Rule => reader.end_run(),
                 Event::Start(Tag::CodeBlock(kind)) => {
+                    // It may be a list that was indented too far.
+                    if kind.is_indented() && reader.open.is_empty() {
+                        reader.outline.prose.push(range.start);
+                    }
                     let code = events.by_ref().map_while(|(event, _)| match event {
                         Event::Text(text) => Some(text.into_string()),
                         _ => None,
                     });
                     reader.add_block(fenced(&kind, &code.collect::<String>()));
                 }
-                Event::Start(
-                    tag @ (Tag::BlockQuote(_)
-                    | Tag::HtmlBlock
-                    | Tag::Heading { .. }
-                    | Tag::MetadataBlock(_)),
-                ) => {
-                    if matches!(tag, Tag::BlockQuote(_)) && reader.open.is_empty() {
-                        reader.outline.prose.push(range.start);
+                Event::Start(tag @ (Tag::BlockQuote(_) | Tag::HtmlBlock | Tag::Heading { .. })) => {
+                    let block = &text[range.clone()];
+                    match &tag {
+                        _ if !reader.open.is_empty() => {}
+                        Tag::Heading { level, .. } => reader.pass_heading(*level, block),
+                        _ if super::uncommented(block).trim().is_empty() => {}
+                        _ => reader.outline.prose.push(range.start),
                     }
                     let end = (Event::End(tag.to_end()), range.clone());
                     events.by_ref().find(|event| *event == end);
-                    reader.add_block(unindented(&text[range]));
+                    reader.add_block(unindented(block));
                 }
                 _ => reader.extend_run(range),
             }
@@ -88,6 +96,8 @@ struct Reader<'t> {
     top: Option<(usize, usize)>,
     /// The inline text since the last block.
     run: Option<Range<usize>>,
+    /// The level of the heading for finished work that the reader is under.
+    done_heading: Option<HeadingLevel>,
 }
 
 impl Reader<'_> {
@@ -98,7 +108,9 @@ impl Reader<'_> {
         let parent = self.open.last().copied().or_else(|| self.seeming_parent(at, offset));
         let parent = parent.map(|parent| &self.outline.bullets[parent]);
         let (depth, is_done) = parent.map_or((0, false), |it| (it.depth + 1, it.is_done));
-        self.outline.bullets.push(Bullet { offset, depth, is_done, ..Bullet::default() });
+        let is_filed_as_done = self.done_heading.is_some();
+        let bullet = Bullet { offset, depth, is_done, is_filed_as_done, ..Bullet::default() };
+        self.outline.bullets.push(bullet);
         self.open.push(at);
     }
 
@@ -110,6 +122,13 @@ impl Reader<'_> {
             self.top = Some((at, indent));
         }
         parent
+    }
+
+    fn pass_heading(&mut self, level: HeadingLevel, heading: &str) {
+        if self.done_heading.is_none_or(|done| level <= done) {
+            let words = heading.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
+            self.done_heading = DONE_HEADINGS.contains(&words.as_str()).then_some(level);
+        }
     }
 
     fn end_item(&mut self) {
@@ -151,6 +170,22 @@ impl Reader<'_> {
             Some(bullet) => bullet.blocks.push(block),
             None => self.top = None,
         }
+    }
+}
+
+/// The parser would take any block between two rules for metadata, also a list.
+fn after_front_matter(text: &str) -> usize {
+    let is_yaml = text.starts_with("---")
+        && text
+            .lines()
+            .nth(1)
+            .is_some_and(|it| it.starts_with(char::is_alphabetic) && it.contains(':'));
+    let first = || {
+        Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter().next()
+    };
+    match is_yaml.then(first).flatten() {
+        Some((Event::Start(Tag::MetadataBlock(_)), range)) => range.end,
+        _ => 0,
     }
 }
 
