@@ -21,6 +21,7 @@ pub const COMMANDS: &[(&str, Authority)] = &[
     ("ops|hook|plugin-hook|statusline|serves|mcp|keep|generate", Anyone),
     ("init|doctor|guard|service|status|start|stop|serve|logs|outbox", Anyone),
     ("uninstall|console", Person),
+    ("gc", OutsideRuns),
     ("outbox drop", Person),
     // The hub: whatever is not known to only read is taken to be a change.
     ("add|import", Person),

@@ -8,6 +8,7 @@ mod console;
 mod daemon;
 mod embedded;
 pub mod fleet;
+mod gc;
 mod housekeeping;
 pub mod launch;
 pub mod lock;

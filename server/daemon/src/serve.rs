@@ -20,7 +20,7 @@ use crate::launch::{Launcher, Startup};
 use crate::lock::DaemonLock;
 use crate::runs::Runs;
 use crate::socket::Socket;
-use crate::{log, routes};
+use crate::{gc, log, routes};
 
 /// How long runs may take to stop their agents.
 const WINDING_UP: Duration = Duration::from_secs(8);
@@ -46,6 +46,7 @@ pub async fn serve(repo: Worktree, manner: Manner) -> Result<()> {
     };
     let daemon = runs.daemon.clone();
     daemon.worktrees.restore_agents();
+    tokio::spawn(gc::daily(runs.clone()));
     tokio::spawn(runs.attend());
 
     let exit = tokio::select! {

@@ -73,6 +73,19 @@ pub(crate) fn is_behind_link(folder: &Path, path: &str) -> bool {
     above.any(|up| folder.join(up).is_symlink())
 }
 
+/// The bytes of a file, or of all that is under a folder. It follows no link.
+pub(crate) fn size(path: &Path) -> u64 {
+    let (mut paths, mut bytes) = (vec![path.to_owned()], 0);
+    while let Some(path) = paths.pop() {
+        match fs::symlink_metadata(&path) {
+            Ok(found) if found.is_dir() => paths.extend(children(&path)),
+            Ok(found) => bytes += found.len(),
+            Err(_) => {}
+        }
+    }
+    bytes
+}
+
 /// What a folder holds; nothing if it cannot be read.
 pub(crate) fn children(folder: &Path) -> impl Iterator<Item = std::path::PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())

@@ -17,6 +17,7 @@ mod platform;
 pub mod receipt;
 mod refs;
 pub mod repository;
+pub mod retention;
 pub mod sandbox;
 pub mod settings;
 pub mod snapshot;

@@ -1,5 +1,6 @@
 //! What a run asks of git. It only reads.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use trycore_base::git::Git;
@@ -32,6 +33,13 @@ pub async fn has_work(git: &Git, tip: &str, work: &str) -> Result<bool> {
 /// The branches whose names begin with `prefix`.
 pub async fn branches(git: &Git, prefix: &str) -> Result<Vec<String>> {
     let list = ["for-each-ref", "--format=%(refname:lstrip=2)", &format!("refs/heads/{prefix}*")];
+    Ok(git.text(&list).await?.lines().map(str::to_owned).collect())
+}
+
+/// The branches that have a commit which `target` lacks.
+pub async fn unmerged(git: &Git, target: &str) -> Result<BTreeSet<String>> {
+    let list =
+        ["for-each-ref", "--format=%(refname:lstrip=2)", "--no-merged", target, "refs/heads"];
     Ok(git.text(&list).await?.lines().map(str::to_owned).collect())
 }
 

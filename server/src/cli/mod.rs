@@ -4,6 +4,7 @@ pub mod agents;
 mod confine;
 mod console;
 pub mod daemon;
+mod gc;
 mod help;
 pub mod hub;
 mod inspect;
@@ -45,6 +46,8 @@ enum Command {
     Lifecycle(lifecycle::Command),
     #[command(flatten)]
     Inspect(inspect::Command),
+    /// Remove old runs, receipts and copies
+    Gc(gc::Args),
     /// See, send, retry or drop this worktree's queued events
     Outbox(outbox::Args),
     /// Merge finished slices into one branch, if they pass together
@@ -130,6 +133,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Lifecycle(command) => lifecycle::run(command).await,
             Command::Inspect(command) => inspect::run(command).await,
             Command::Land(args) => land::run(args).await,
+            Command::Gc(args) => gc::run(args).await,
             Command::Outbox(args) => outbox::run(args).await,
             Command::Serves { args } => Ok(ExitCode::from(u8::from(!ops::is_served(&args)))),
             // They are declared for `--help`. Written as it shows them, they never get this far.

@@ -15,6 +15,7 @@ mod lifecycle;
 mod notices;
 mod notifier;
 mod proof;
+mod pruning;
 mod queue;
 mod real;
 mod refusals;

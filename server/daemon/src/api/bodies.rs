@@ -78,6 +78,11 @@ pub struct RunOrder {
     pub launch: Launch,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Pruning {
+    pub dry_run: bool,
+}
+
 /// A place in a run's log.
 #[derive(Serialize, Deserialize)]
 pub struct Cursor {

@@ -4,6 +4,7 @@
 mod bodies;
 
 use trycore_delivery::land::Report;
+use trycore_delivery::retention::Item;
 use trycore_proto::route::{Lines, Nothing};
 use trycore_proto::routes;
 use trycore_runs::run::event::Entry;
@@ -24,6 +25,8 @@ routes! {
     /// Registers with the hub, refreshes, syncs and adopts old outbox files. Answers with warnings.
     Connect: POST "/v1/connect" for "init", Nothing => Vec<String>;
     Doctor: POST "/v1/doctor" for "doctor", Nothing => Vec<Check>;
+    /// Answers with what went, or would.
+    Prune: POST "/v1/gc" for "gc", Asking<Pruning> => Vec<Item>;
     /// Opens the embedded hub, and gives it every act that agents have queued.
     PrepareHub: POST "/v1/hub/prepare" for "hub board", Nothing => ();
     OpenConsole: POST "/v1/console" for "console", Opening => Opened;

@@ -13,12 +13,13 @@ use axum::middleware;
 
 use crate::daemon::Daemon;
 use crate::runs::{self, Runs};
-use crate::{console, turns};
+use crate::{console, gc, turns};
 
 pub fn router(daemon: &Arc<Daemon>, runs: &Arc<Runs>) -> Router {
     agents::routes(&daemon.worktrees)
         .merge(lifecycle::routes(daemon))
         .merge(hub::routes(daemon))
+        .merge(gc::routes(runs))
         .merge(doctor::routes(runs))
         .merge(land::routes(runs))
         .merge(console::routes(runs))

@@ -85,14 +85,21 @@ impl Copies {
         Ok(Slot { copies: self, number, _permit: permit })
     }
 
-    /// Those of the copies that nobody uses now and that `wanted` picks, each held until dropped.
-    pub fn idle(&self, wanted: impl Fn(&PathBuf) -> bool) -> Vec<Slot<'_>> {
-        let hold = |number| {
-            let permit = self.free.try_acquire().ok()?;
-            let is_free = self.taken.lock().insert(number);
-            is_free.then(|| Slot { copies: self, number, _permit: permit })
-        };
-        (0..MAX_COPIES).filter(|&number| wanted(&self.dir_of(number))).filter_map(hold).collect()
+    /// The copy at `dir`, unless it is in use.
+    pub fn hold(&self, dir: &Path) -> Option<Slot<'_>> {
+        let number = self.dirs().position(|own| own == dir)?;
+        let permit = self.free.try_acquire().ok()?;
+        let is_free = self.taken.lock().insert(number);
+        is_free.then(|| Slot { copies: self, number, _permit: permit })
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.dir
+    }
+
+    /// Where each copy is, or would be.
+    pub fn dirs(&self) -> impl Iterator<Item = PathBuf> {
+        (0..MAX_COPIES).map(|number| self.dir_of(number))
     }
 
     fn dir_of(&self, number: usize) -> PathBuf {

@@ -1,13 +1,13 @@
 //! The one verifier: checks a tree on a clean copy, once, and says what casts doubt on a pass.
 
 mod job;
+mod prune;
 mod store;
 mod trials;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
@@ -16,12 +16,12 @@ use trycore_base::paths::Paths;
 use trycore_base::process::Environment;
 
 use self::job::Job;
-use self::store::{RECEIPTS, Store};
+use self::store::Store;
 use self::trials::Trials;
 use crate::receipt::{Finding, Receipt};
 use crate::repository::Repository;
 use crate::settings::Settings;
-use crate::{disk, tree};
+use crate::tree;
 
 pub struct Verifier {
     repository: Arc<Repository>,
@@ -100,25 +100,6 @@ impl Verifier {
             return Err(Error::new(format!("`{tree}` is not the id of a tree")));
         }
         self.store.accept(tree)
-    }
-
-    /// Removes and lists the copies and receipts that have not changed for `age`.
-    pub fn prune(&self, age: Duration, dry_run: bool) -> Result<Vec<PathBuf>> {
-        let is_old = |path: &PathBuf| {
-            let changed = path.metadata().and_then(|found| found.modified());
-            changed.is_ok_and(|time| time.elapsed().is_ok_and(|since| since >= age))
-        };
-        let idle = self.trials.copies.idle(is_old);
-        let mut old: Vec<PathBuf> = idle.iter().map(|slot| slot.dir()).collect();
-        let state_dir = self.repository.state_dir();
-        old.extend(disk::children(&state_dir.join(RECEIPTS)).filter(is_old));
-        // An index that is this old is a killed daemon's.
-        let is_abandoned = |path: &PathBuf| age >= Duration::from_secs(3600) && is_old(path);
-        old.extend(disk::children(&state_dir.join(tree::SCRATCH)).filter(is_abandoned));
-        if !dry_run {
-            old.iter().try_for_each(|path| disk::remove(path))?;
-        }
-        Ok(old)
     }
 
     async fn turn(&self, key: &str) -> OwnedMutexGuard<()> {

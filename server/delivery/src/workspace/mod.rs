@@ -21,6 +21,7 @@ use trycore_base::process::Environment;
 use self::record::Record;
 pub use self::record::reclaim;
 pub use self::save::Saved;
+pub(crate) use self::spare::SPARES;
 use crate::checkout::{Checkout, extras, resolution, submodules};
 use crate::command::Runner;
 use crate::disk;

@@ -13,11 +13,13 @@ use crate::disk;
 /// The index of about 1,000 files. Fewer are checked out as quickly as a spare is cleaned.
 const MIN_INDEX_BYTES: u64 = 80_000;
 const MAX_SPARES: usize = 4;
+/// Their folder, in the home of the workspaces.
+pub(crate) const SPARES: &str = ".spare";
 const FILES: &str = "files";
 
 /// Each spare is a workspace's own folder, with the files in it.
 fn home(workspace: &Workspace) -> PathBuf {
-    workspace.folder.ancestors().nth(2).unwrap_or(&workspace.folder).join(".spare")
+    workspace.folder.ancestors().nth(2).unwrap_or(&workspace.folder).join(SPARES)
 }
 
 /// Leaves only the tracked files of a workspace that git has forgotten, and makes it a spare.

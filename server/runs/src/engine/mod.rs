@@ -3,6 +3,7 @@
 mod act;
 mod create;
 mod launch;
+mod prune;
 
 use std::collections::HashMap;
 use std::path::PathBuf;

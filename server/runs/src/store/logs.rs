@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
+use trycore_delivery::retention::{Item, Kind};
 
 use super::{FILE_NAME, Unreadable};
 use crate::error::{Error, Result};
@@ -136,6 +137,32 @@ impl Logs {
         let run = Arc::new(run);
         self.folded.insert(run.id().to_owned(), run.clone());
         run
+    }
+
+    /// Each log whose last entry can be read.
+    pub fn sizes(&self) -> Result<Vec<Item>> {
+        // SQLite takes the bare column from the row that has the maximum.
+        let sql = "SELECT entry, run, sum(octet_length(entry)), max(seq) FROM events GROUP BY run";
+        let mut all = self.db.prepare(sql)?;
+        let rows = all.query_map([], |row| {
+            let (name, bytes) = (row.get(1)?, row.get::<_, i64>(2)?.unsigned_abs());
+            let last: Option<Entry> = document(row)?.ok();
+            Ok(last.map(|last| Item { kind: Kind::Run, name, bytes, used_at: last.at }))
+        })?;
+        Ok(rows.filter_map(Result::transpose).collect::<rusqlite::Result<_>>()?)
+    }
+
+    pub fn forget(&mut self, id: &str, seq: u32) -> Result<bool> {
+        if self.run(id)?.seq != seq || self.owed.contains_key(id) {
+            return Ok(false);
+        }
+        let transaction = self.db.transaction()?;
+        transaction.pragma_update(None, "defer_foreign_keys", true)?;
+        transaction.execute("DELETE FROM runs WHERE id = ?", [id])?;
+        transaction.execute("DELETE FROM events WHERE run = ?", [id])?;
+        transaction.commit()?;
+        self.folded.remove(id);
+        Ok(true)
     }
 
     pub fn owe(&mut self, growth: Growth) {

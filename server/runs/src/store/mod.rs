@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use trycore_base::sqlite::{self, Integrity};
+use trycore_delivery::retention::Item;
 
 use self::logs::{Growth, Logs};
 use crate::error::{Error, Result};
@@ -162,6 +163,17 @@ impl Store {
             saved
         })
         .await
+    }
+
+    /// How large each log is, and when it last grew.
+    pub async fn sizes(&self) -> Result<Vec<Item>> {
+        self.with(|logs| logs.sizes()).await
+    }
+
+    /// Removes a run, unless its log has grown past `seq`. Returns whether it did.
+    pub async fn forget(&self, id: &str, seq: u32) -> Result<bool> {
+        let id = id.to_owned();
+        self.with(move |logs| logs.forget(&id, seq)).await
     }
 
     /// Reads every run, and names those that are damaged.

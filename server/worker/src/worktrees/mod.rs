@@ -6,7 +6,7 @@ mod stranded;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -37,9 +37,6 @@ const CATCH_UP_PATIENCE: Duration = Duration::from_secs(10);
 /// How long connecting may take before the caller hears what is known so far.
 const CONNECT_PATIENCE: Duration = Duration::from_secs(40);
 
-/// How long a receipt, or a clean copy that is not used, is kept.
-const KEEP_UNUSED: Duration = Duration::from_hours(30 * 24);
-
 pub struct Worktrees {
     /// The worktree from which the daemon was started. Only its common directory is for all.
     pub repo: Worktree,
@@ -53,7 +50,6 @@ pub struct Worktrees {
     store: Store,
     verifier: Result<Arc<Verifier>>,
     lander: Result<Arc<Lander>>,
-    pruned: Once,
     embedded_hub: Arc<dyn Mint>,
     agents: Mutex<Vec<Arc<Agent>>>,
     /// The worktrees of runs' tasks, each with the agent whose run it is.
@@ -86,7 +82,6 @@ impl Worktrees {
             errands: TaskTracker::new(),
             wake: Arc::default(),
             underway: Underway::default(),
-            pruned: Once::new(),
             agents: Mutex::default(),
             confined: Mutex::default(),
         }))
@@ -94,13 +89,7 @@ impl Worktrees {
 
     /// The repository's one verifier. Call it on [`crate::background`].
     pub fn verifier(&self) -> Result<Arc<Verifier>> {
-        let verifier = self.verifier.clone()?;
-        self.pruned.call_once(|| {
-            let verifier = verifier.clone();
-            let prune = move || verifier.prune(KEEP_UNUSED, false);
-            std::thread::spawn(move || prune().map_err(|error| tracing::warn!("{error}")));
-        });
-        Ok(verifier)
+        self.verifier.clone()
     }
 
     /// The agent of the worktree that contains `dir`; none outside this repository.

@@ -44,6 +44,7 @@ fn setting_up_and_the_daemon_keep_their_keys() {
     pin_keys(&repo, "init", &["init --dry-run", "init"]);
     pin_keys(&repo, "daemon", &["stop", "status", "start", "console"]);
     pin_keys(&repo, "doctor", &["doctor"]);
+    pin_keys(&repo, "gc", &["gc --dry-run"]);
     pin_keys(&repo, "guard", &["guard explain: 'git push origin main'"]);
     pin_keys(&repo, "service", &["service print: --manager systemd"]);
     pin_keys(&repo, "uninstall", &["uninstall --dry-run", "uninstall"]);
