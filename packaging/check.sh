@@ -18,9 +18,10 @@ target_dir=$work/target
 cargo install --debug --locked --git "file://$source_root" --rev "$(git -C "$source_root" rev-parse HEAD)" \
   --target-dir "$target_dir" --root "$work/cargo" trycore trycored
 # The packages take the daemon that cargo has just built: building it again would take minutes.
-build_shim dev
-cp "$work/cargo/bin/trycored" "$target_dir/debug"
-sh "$source_root/packaging/package.sh" --from "$target_dir/debug" --out "$work/packages"
+mkdir "$work/built"
+build_shim "$work/built"
+cp "$work/cargo/bin/trycored" "$work/built"
+sh "$source_root/packaging/package.sh" --from "$work/built" --out "$work/packages"
 cp "$source_root/packaging/sample-slice.sh" "$work"
 cd "$work"
 (cd packages && sha256sum --check SHA256SUMS)

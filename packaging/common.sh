@@ -63,22 +63,30 @@ find_or_build() {
   if [ -z "$from" ]; then
     command -v cargo >/dev/null || die "cargo is not on PATH; install Rust from https://rustup.rs"
     cargo_with release build trycored
-    build_shim shim
     from=$target_dir/release
-    install -m 755 "$target_dir/shim/trycore" "$from"
+    build_shim "$from"
   fi
   for name in trycore trycored; do
     [ -x "$from/$name" ] || die "there is no program $from/$name"
   done
 }
 
-# build_shim PROFILE: loading shared libraries would cost a hook more than all of its work.
+# build_shim FOLDER: starting a C library would cost a hook more than all of its work, and loading
+# shared ones more again.
 build_shim() {
-  if [ "$(uname -s)" = Linux ]; then
-    cargo_with "$1" rustc trycore -- -C target-feature=+crt-static -C relocation-model=static && return
-    echo "No static C library was found, so hooks will start a little more slowly." >&2
+  static='-C target-feature=+crt-static -C relocation-model=static'
+  # shellcheck disable=SC2086
+  if [ "$(uname -sm)" = 'Linux x86_64' ] &&
+    cargo_with bare rustc trycore --no-default-features --features bare -- $static -C link-arg=-nostartfiles -C link-arg=-nostdlib; then
+    install -m 755 "$target_dir/bare/trycore" "$1"
+    return
   fi
-  cargo_with "$1" build trycore
+  # shellcheck disable=SC2086
+  if ! { [ "$(uname -s)" = Linux ] && cargo_with shim rustc trycore -- $static; }; then
+    [ "$(uname -s)" != Linux ] || echo "No static C library was found, so hooks will start a little more slowly." >&2
+    cargo_with shim build trycore
+  fi
+  install -m 755 "$target_dir/shim/trycore" "$1"
 }
 
 # Puts everything under the prefix $1. Renaming leaves a daemon that is running undisturbed.

@@ -1,5 +1,7 @@
 //! Who may run each `trycore` command. The guards, a run's rules and the daemon all read this.
 
+use alloc::vec::Vec;
+
 use self::Authority::{Anyone, OutsideRuns, Person};
 
 /// Set, to the run's id, for a run's agents and their commands.

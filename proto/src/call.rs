@@ -1,11 +1,11 @@
 //! Turns this process's arguments, stdin and environment into one call on the daemon.
 
-use std::collections::BTreeMap;
-use std::env;
-use std::fs::File;
-use std::io::{self, IsTerminal, Read};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use alloc::borrow::ToOwned;
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,7 @@ use crate::local::{
     Caller, FORWARDED_VARIABLES, HookEvent, MAX_INPUT_BYTES, OpsRequest, Reply, STILL_RUNNING,
 };
 use crate::platform;
+use crate::platform::path::*;
 use crate::repo::Worktree;
 
 /// The commands that are forwarded.
@@ -54,7 +55,7 @@ impl Route {
 
     /// How long the person lets a hook wait, on a machine that is too slow for the usual limits.
     pub fn chosen_patience(self) -> Option<Duration> {
-        let seconds = env::var("TRYCORE_HOOK_TIMEOUT_S").ok().filter(|_| self != Route::Ops)?;
+        let seconds = platform::var("TRYCORE_HOOK_TIMEOUT_S").filter(|_| self != Route::Ops)?;
         Duration::try_from_secs_f64(seconds.trim().parse().ok()?)
             .ok()
             .filter(|wait| !wait.is_zero())
@@ -86,13 +87,16 @@ impl Call {
     pub fn gather(route: Route, args: &[String]) -> Result<Call, String> {
         let body = match route {
             Route::Ops => serde_json::json!(ops_request(&args[1..])).to_string().into_bytes(),
-            _ => read_limited(io::stdin()).map_err(|error| format!("its payload: {error}"))?,
+            _ => read_limited("-").map_err(|error| format!("its payload: {error}"))?,
         };
         let cwd = platform::canonical_current_dir().unwrap_or_default();
         let set_up = |worktree: Option<Worktree>| worktree.filter(Worktree::is_set_up);
         let worktree = set_up(Worktree::discover_canonical(&cwd))
             .or_else(|| set_up(Worktree::discover(&payload_cwd(&body)?)))
-            .or_else(|| set_up(Worktree::discover(Path::new(&env::var_os("CLAUDE_PROJECT_DIR")?))));
+            .or_else(|| set_up(Worktree::discover(&platform::path_var("CLAUDE_PROJECT_DIR")?)));
+        if worktree.is_some() && cwd.to_str().is_none() {
+            return Err(format!("the name of the folder {} is not Unicode", cwd.display()));
+        }
         let target = worktree.map(|found| (found.common_dir, Caller::here(found.root, cwd)));
         Ok(Call { route, target, body })
     }
@@ -146,7 +150,7 @@ impl Caller {
     pub fn here(root: PathBuf, cwd: PathBuf) -> Caller {
         let env = FORWARDED_VARIABLES
             .iter()
-            .filter_map(|name| Some(((*name).to_owned(), env::var(name).ok()?)))
+            .filter_map(|name| Some(((*name).to_owned(), platform::var(name)?)))
             .filter(|(_, value)| !value.is_empty())
             .collect();
         let (parent_pid, terminal_pid) = (platform::parent_pid(), platform::terminal_pid());
@@ -169,37 +173,31 @@ pub fn ops_request(args: &[String]) -> OpsRequest {
         Some((flag, name)) => is_file_flag(flag).then_some(name),
         None => args.get(at + 1).filter(|_| is_file_flag(arg)).map(String::as_str),
     });
-    let piped = args.first().is_some_and(|op| op == "register") && !io::stdin().is_terminal();
+    let piped = args.first().is_some_and(|op| op == "register") && !platform::stdin_is_terminal();
     let mut files = BTreeMap::new();
     for name in named.chain(piped.then_some("-")) {
-        files.entry(name.to_owned()).or_insert_with(|| read_named(name).map_err(|e| e.to_string()));
+        files.entry(name.to_owned()).or_insert_with(|| read_named(name));
     }
     let runs_programs =
         args.iter().any(|arg| matches!(&**arg, "verify" | "done" | "gate" | "claim" | "archive"));
     let env = runs_programs.then(variables);
-    OpsRequest { id: uuid::Uuid::new_v4().to_string(), args: args.to_vec(), files, env }
+    OpsRequest { id: platform::new_id().to_string(), args: args.to_vec(), files, env }
 }
 
 /// This process's variables, of those that are Unicode.
 pub fn variables() -> BTreeMap<String, String> {
-    env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .collect()
+    platform::variables()
 }
 
-fn read_named(name: &str) -> io::Result<String> {
-    let bytes = match name {
-        "-" => read_limited(io::stdin()),
-        path => read_limited(File::open(path)?),
-    }?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+fn read_named(name: &str) -> Result<String, String> {
+    Ok(encoding_rs::UTF_8.decode(&read_limited(name)?).0.into_owned())
 }
 
-fn read_limited(source: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(2048);
-    source.take(MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+/// A file, or stdin for `-`.
+fn read_limited(name: &str) -> Result<Vec<u8>, String> {
+    let bytes = platform::read_input(name, MAX_INPUT_BYTES + 1)?;
     if bytes.len() > MAX_INPUT_BYTES {
-        return Err(io::Error::other(format!("over the limit of {} MB", MAX_INPUT_BYTES >> 20)));
+        return Err(format!("over the limit of {} MB", MAX_INPUT_BYTES >> 20));
     }
     Ok(bytes)
 }

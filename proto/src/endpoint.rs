@@ -1,9 +1,10 @@
 //! How a repository maps to the socket or pipe of its daemon.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use alloc::format;
+use alloc::string::String;
 
 use crate::platform;
+use crate::platform::path::*;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Endpoint {
@@ -25,13 +26,9 @@ pub struct UnsafeFolder {
 impl Endpoint {
     /// The endpoint of the repository whose canonical git common directory is given.
     pub fn of(common_dir: &Path) -> Endpoint {
-        let folder = std::env::var_os("TRYCORE_RUNTIME_DIR")
-            .filter(|folder| !folder.is_empty())
-            .map_or_else(platform::runtime_folder, PathBuf::from);
-        Endpoint {
-            folder,
-            name: format!("{:016x}", fnv1a(common_dir.as_os_str().as_encoded_bytes())),
-        }
+        let folder =
+            platform::path_var("TRYCORE_RUNTIME_DIR").unwrap_or_else(platform::runtime_folder);
+        Endpoint { folder, name: format!("{:016x}", fnv1a(platform::path_bytes(common_dir))) }
     }
 
     /// The per-user folder that holds the socket.
@@ -58,10 +55,11 @@ impl Endpoint {
     }
 
     /// Creates the folder if it is missing, and checks it.
-    pub fn prepare_folder(&self) -> io::Result<()> {
-        self.check_folder().map_err(io::Error::other)?;
+    #[cfg(feature = "std")]
+    pub fn prepare_folder(&self) -> std::io::Result<()> {
+        self.check_folder().map_err(std::io::Error::other)?;
         platform::create_private_folder(&self.folder)?;
-        self.check_folder().map_err(io::Error::other)
+        self.check_folder().map_err(std::io::Error::other)
     }
 }
 

@@ -1,12 +1,15 @@
 //! Wire types of the daemon's local API.
 
-use std::collections::BTreeMap;
-use std::io::{self, Write};
-use std::path::PathBuf;
-use std::process::ExitCode;
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr};
+
+use crate::platform;
+use crate::platform::path::PathBuf;
 
 /// Carries the [`Caller`], as JSON.
 pub const CALLER_HEADER: &str = "trycore-caller";
@@ -26,7 +29,7 @@ pub const STAMP_PREFIX: &str = "trycore-build:";
 
 /// This build's version. It is read from a stamp that `strings` finds in either binary.
 pub fn version() -> &'static str {
-    let stamp = std::hint::black_box(concat!("trycore-build:", env!("CARGO_PKG_VERSION")));
+    let stamp = core::hint::black_box(concat!("trycore-build:", env!("CARGO_PKG_VERSION")));
     &stamp[STAMP_PREFIX.len()..]
 }
 
@@ -141,10 +144,13 @@ impl Reply {
         Reply::out(format!("{output}\n"))
     }
 
-    pub fn emit(&self) -> ExitCode {
-        // A reader that went away must not change the exit code, which is the verdict.
-        let _ = io::stdout().write_all(self.stdout.as_bytes()).and_then(|()| io::stdout().flush());
-        let _ = io::stderr().write_all(self.stderr.as_bytes());
-        ExitCode::from(self.code)
+    pub fn print(&self) {
+        platform::print(&self.stdout, &self.stderr);
+    }
+
+    #[cfg(feature = "std")]
+    pub fn emit(&self) -> std::process::ExitCode {
+        self.print();
+        self.code.into()
     }
 }

@@ -7,28 +7,15 @@ use std::time::Duration;
 use nix::unistd::{geteuid, getsid};
 use socket2::{Domain, SockAddr, Socket, Type};
 
-/// Always under `/tmp`: hooks, terminals and services disagree on `TMPDIR` and `XDG_RUNTIME_DIR`.
-pub fn runtime_folder() -> PathBuf {
-    format!("/tmp/trycore-{}", geteuid()).into()
-}
+use super::socket_folder;
 
-pub fn address(folder: &Path, name: &str) -> PathBuf {
-    folder.join(format!("{name}.sock"))
+pub fn runtime_folder() -> PathBuf {
+    socket_folder::usual(geteuid().as_raw()).into()
 }
 
 pub fn folder_fault(folder: &Path) -> Option<&'static str> {
-    let metadata = fs::symlink_metadata(folder).ok()?;
-    if metadata.is_symlink() {
-        Some("is a symlink")
-    } else if !metadata.is_dir() {
-        Some("is not a folder")
-    } else if metadata.uid() != geteuid().as_raw() {
-        Some("belongs to another user")
-    } else if metadata.mode() & 0o077 != 0 {
-        Some("is open to other users")
-    } else {
-        None
-    }
+    let found = fs::symlink_metadata(folder).ok()?;
+    socket_folder::fault(found.mode(), found.uid(), geteuid().as_raw())
 }
 
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {

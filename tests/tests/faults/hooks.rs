@@ -3,7 +3,7 @@
 use serde_json::json;
 use trycore_tests::fake_hub::{Dialect, Enrolled, FakeHub, Fault};
 use trycore_tests::sandbox::work::SETTINGS;
-use trycore_tests::sandbox::{Sandbox, wait_until};
+use trycore_tests::sandbox::{Sandbox, binary, skip, wait_until};
 
 use crate::support::{Frozen, hook_call, returns_before, tamper, working};
 
@@ -119,4 +119,18 @@ fn doctor_finds_a_hook_command_that_runs_and_does_not_deny() {
     repo.write(SETTINGS, repo.read(SETTINGS).replace("\"trycore\"", "\"../trycore\""));
     trycore_tests::sandbox::platform::symlink("/bin/true".as_ref(), &repo.path("../trycore"));
     repo.trycore("doctor").exits(1).says("../trycore").mentions(&["deny", "denied"]);
+}
+
+#[test]
+fn an_installed_shim_that_panics_for_lack_of_memory_leaves_the_call_to_the_person() {
+    let shim = std::fs::read(binary("trycore")).unwrap();
+    if shim.windows(5).any(|bytes| bytes == b"GLIBC") {
+        return skip("this shim has a C library, and the installed one has none");
+    }
+    let repo = Sandbox::initialised();
+    let starved = repo.program(
+        "sh",
+        ["-c", "ulimit -v 8000; exec \"$0\" hook PreToolUse", repo.shim().to_str().unwrap()],
+    );
+    starved.stdin(vec![b' '; 10 << 20]).run().asked().says("the shim panicked");
 }

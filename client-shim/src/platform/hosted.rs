@@ -1,7 +1,44 @@
-//! Everything in this crate that differs between operating systems.
+//! The shim on the standard library, for any system.
 
-use std::io;
-use std::process::Command;
+use std::env;
+use std::io::{self, Write};
+use std::panic::{self, UnwindSafe};
+use std::process::{Command, Stdio};
+
+use trycore_proto::local::Reply;
+
+/// Without the program's name.
+pub fn args() -> Vec<String> {
+    env::args_os().skip(1).map(|arg| arg.to_string_lossy().into()).collect()
+}
+
+pub fn unless_it_panics(work: impl FnOnce() -> Reply + UnwindSafe, otherwise: Reply) -> Reply {
+    panic::catch_unwind(work).unwrap_or(otherwise)
+}
+
+/// Runs `trycored` with our arguments, in our place.
+pub fn become_trycored() -> Result<u8, String> {
+    let become_it = || exec(trycored()?.args(env::args_os().skip(1)));
+    become_it().map_err(|error| error.to_string())
+}
+
+/// What `trycored relay` prints for `input`.
+pub fn relay(input: &[u8]) -> Result<Vec<u8>, String> {
+    let run = || {
+        let mut child =
+            trycored()?.arg("relay").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        if let Some(mut stdin) = child.stdin.take() {
+            stdin.write_all(input)?;
+        }
+        Ok(child.wait_with_output()?.stdout)
+    };
+    run().map_err(|error: io::Error| error.to_string())
+}
+
+fn trycored() -> io::Result<Command> {
+    let name = format!("trycored{}", env::consts::EXE_SUFFIX);
+    Ok(Command::new(env::current_exe()?.with_file_name(name)))
+}
 
 /// The entry point under glibc. Rust's own first reads `/proc/self/maps` and maps a stack for
 /// reporting overflows, which takes longer than all that the shim does.
@@ -15,13 +52,13 @@ extern "C" fn start() -> std::ffi::c_int {
     // SAFETY: ignoring a signal installs no handler. A closed pipe is then an error, as is usual.
     let _ = unsafe { signal(Signal::SIGPIPE, SigHandler::SigIgn) };
     let reply = crate::run();
-    reply.emit();
+    reply.print();
     reply.code.into()
 }
 
 /// Becomes `command`.
 #[cfg(unix)]
-pub fn exec(command: &mut Command) -> io::Result<u8> {
+fn exec(command: &mut Command) -> io::Result<u8> {
     Err(std::os::unix::process::CommandExt::exec(command))
 }
 
@@ -29,7 +66,7 @@ pub fn exec(command: &mut Command) -> io::Result<u8> {
 /// takes it along if killed, and returns its exit code.
 #[cfg(windows)]
 #[allow(unsafe_code)]
-pub fn exec(command: &mut Command) -> io::Result<u8> {
+fn exec(command: &mut Command) -> io::Result<u8> {
     use std::os::windows::io::AsRawHandle;
     use std::ptr;
 
