@@ -33,6 +33,10 @@ pub const COMMANDS: &[(&str, Authority)] = &[
     ("hub epic|context|proposal|release|front|project|token", Anyone),
     ("hub epic|context|proposal|release|front|project|token *", Person),
     ("hub epic|context|proposal|release|front|project|token list|show|versions|drift|help", Anyone),
+    ("work", OutsideRuns),
+    ("work status", Anyone),
+    ("work retry", Person),
+    ("work --budget|--epic-budget", Person),
     ("land", OutsideRuns),
     ("land --accept|--into", Person),
     // Agents and teams.

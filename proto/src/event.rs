@@ -121,6 +121,10 @@ pub enum Event {
     SliceGivenBack {
         note: String,
     },
+    /// A person has acted in a clone, so the parked slice goes on. The next claim has the note.
+    SliceResumed {
+        note: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -176,7 +180,9 @@ impl Event {
             | Event::PullRequestLinked { .. }
             | Event::SliceLanded { .. }
             | Event::SliceReopened { .. } => Some(Capability::Delivery),
-            Event::SliceParked { .. } | Event::SliceGivenBack { .. } => Some(Capability::Backlog),
+            Event::SliceParked { .. }
+            | Event::SliceGivenBack { .. }
+            | Event::SliceResumed { .. } => Some(Capability::Backlog),
             _ => None,
         }
     }

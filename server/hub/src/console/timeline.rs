@@ -94,6 +94,7 @@ fn reported(event: Event) -> Option<Told> {
             (Tone::Bad, "Parked".into(), lines([reason, command]))
         }
         Event::SliceGivenBack { note } => (Tone::Plain, "Given back".into(), note),
+        Event::SliceResumed { note } => (Tone::Plain, "Resumed".into(), note),
         Event::ProjectFactUpdated { .. } | Event::TelemetryGap { .. } => return None,
     })
 }

@@ -34,7 +34,9 @@ pub(crate) fn check_sizes(event: &Event) -> Result<()> {
             item(item_id, kind, reference)?;
             fit(&[("evidence", evidence)])
         }
-        Event::ProgressNoted { note } | Event::SliceGivenBack { note } => fit(&[("note", note)]),
+        Event::ProgressNoted { note }
+        | Event::SliceGivenBack { note }
+        | Event::SliceResumed { note } => fit(&[("note", note)]),
         Event::HandoffRecorded { note, resume_hint, stopped_at } => {
             fit(&[("note", note), ("resume_hint", resume_hint), ("stopped_at", stopped_at)])
         }

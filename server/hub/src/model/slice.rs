@@ -190,7 +190,11 @@ impl Slice {
 
     /// Applies what `agent` reports. A refusal leaves the slice as it was.
     pub fn apply(&mut self, agent: &str, event: &Event, now: Timestamp) -> Result<()> {
-        if self.is_from_queue(agent, event) {
+        if matches!(event, Event::SliceResumed { .. }) {
+            if self.parked().is_none() || self.is_archived() {
+                return Ok(());
+            }
+        } else if self.is_from_queue(agent, event) {
             if !self.is_awaiting(event) {
                 return Ok(());
             }
@@ -236,6 +240,9 @@ impl Slice {
                 self.park(agent, reason, parking, now);
             }
             Event::SliceGivenBack { .. } => drop(self.release()),
+            Event::SliceResumed { note } => {
+                self.resolve(Resolution { decision: Decision::Accepted, note: note.clone() });
+            }
             Event::ProgressNoted { .. }
             | Event::ProjectFactUpdated { .. }
             | Event::TelemetryGap { .. } => {}
