@@ -75,6 +75,17 @@ impl Notice {
         }
     }
 
+    /// The digest of a backlog's work, which belongs to no one run.
+    pub fn work_finished(
+        root: &Path,
+        summary: String,
+        command: Option<String>,
+        detail: Value,
+    ) -> Notice {
+        let (kind, run) = (Kind::WorkFinished, "work".to_owned());
+        Notice { kind, run, summary, command, detail, ..Notice::sample(root) }
+    }
+
     /// Of the open questions; with `waited_ms`, of the end of the wait for them.
     pub(crate) fn questions(run: &Run, waited_ms: Option<u64>) -> Option<Notice> {
         let open: Vec<&Question> = run.open_questions().collect();

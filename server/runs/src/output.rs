@@ -14,13 +14,14 @@ pub use trycore_delivery::workspace::OUT_DIR;
 use crate::run::gate::{Note, Opinion};
 use crate::run::plan::{self, PlannedTask};
 use crate::run::report::Prose;
-use crate::run::{Choice, Product, Question, Recommendation, Run, StageName};
+use crate::run::{Choice, Product, Proposal, Question, Recommendation, Run, StageName};
 use crate::text;
 use crate::topology::Team;
 
 const RESULT: &str = "result.json";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_QUESTIONS: usize = 20;
+const MAX_PROPOSALS: usize = 10;
 const MAX_SUMMARY_CHARS: usize = 2000;
 
 /// A question before the run gives it an id.
@@ -40,6 +41,8 @@ pub struct TaskResult {
     pub summary: String,
     #[serde(default)]
     pub questions: Vec<Asked>,
+    #[serde(default, deserialize_with = "proposals")]
+    pub proposed_epics: Vec<Proposal>,
     #[serde(skip)]
     pub unresolved: Vec<String>,
 }
@@ -180,6 +183,17 @@ fn readable(written: &Value, options: &[Choice]) -> Option<Recommendation> {
         .iter()
         .any(|choice| choice.letter == option)
         .then_some(Recommendation { option, ..advice })
+}
+
+/// A proposal is beside the work, so one that cannot be read is dropped and fails nothing.
+fn proposals<'de, D: serde::Deserializer<'de>>(written: D) -> Result<Vec<Proposal>, D::Error> {
+    let written = Value::deserialize(written)?;
+    let readable = |item: &Value| {
+        let Proposal { title, description } = Proposal::deserialize(item).ok()?;
+        Some(Proposal { title: text::line(&title, 200), description })
+            .filter(|it| !it.title.is_empty())
+    };
+    Ok(written.as_array().into_iter().flatten().filter_map(readable).take(MAX_PROPOSALS).collect())
 }
 
 fn check_questions(questions: &[Asked]) -> Result<(), String> {

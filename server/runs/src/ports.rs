@@ -12,7 +12,8 @@ use trycore_base::process::Environment;
 use trycore_delivery::verifier::Verifier;
 
 use crate::error::Result;
-pub use crate::run::{Closing, HubReport, Slice};
+use crate::run::Run;
+pub use crate::run::{Closing, HubReport, Session, Slice};
 use crate::topology::Access;
 pub use crate::topology::Provider;
 
@@ -64,6 +65,17 @@ pub trait Queue: Send + Sync {
     async fn report(&self, root: &Path, slice: &str, key: &str, report: &HubReport) -> Result<()>;
 }
 
+/// Money that a run shares with others.
+#[async_trait]
+pub trait Purse: Send + Sync {
+    /// Sets aside up to `usd` for one turn, until the hold is dropped. It waits while other turns
+    /// hold what is left. None if all is spent, and the execution then stops.
+    async fn draw(&self, usd: f64) -> Option<(f64, Hold)>;
+
+    /// Is told whenever the run has spent more, and before a turn's hold is dropped.
+    fn note(&self, run: &Run);
+}
+
 /// All that a run has built.
 pub struct Finished {
     pub branch: String,
@@ -82,6 +94,7 @@ pub struct TurnRequest {
     /// The program that must run each of the agent's commands.
     pub shell: Option<PathBuf>,
     pub prompt: String,
+    pub resume: Option<Session>,
     /// Asked about whatever the guards allow.
     pub rules: Judge,
     pub ceiling: Ceiling,

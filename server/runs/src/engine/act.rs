@@ -201,6 +201,10 @@ fn reject(
 ) -> Result<Vec<Event>> {
     let mut events = vec![Event::GateRejected { stage: stage.name, by, note: note.clone() }];
     let Some(first) = run.tasks.iter().find(|task| task.is_delivered()) else { return Ok(events) };
+    if run.is_quick() {
+        events.push(Event::TaskReady { task: first.plan.id.clone() });
+        return Ok(events);
+    }
     let domain = run.team.domain(domain.as_ref().unwrap_or(&first.plan.domain))?.name.clone();
     let scope = run.stage(StageName::What).and_then(|what| what.product.as_ref());
     let id = (1..).map(|number| format!("rework-{number}")).find(|id| run.task(id).is_none());

@@ -40,13 +40,15 @@ pub enum Shape {
     Staged { slug: String, from_queue: bool },
     /// One task, for a slice that the caller has claimed and will close.
     Quick { slug: String, slice: Slice },
+    /// All four stages, for such a slice.
+    Full { slug: String, slice: Slice },
 }
 
 impl NewRun {
     fn policies(&self) -> Result<Vec<(StageName, Policy)>> {
         let asked =
             |stage| self.gates.iter().rfind(|(name, _)| *name == stage).map(|(_, policy)| *policy);
-        if let Shape::Staged { .. } = self.shape {
+        if let Shape::Staged { .. } | Shape::Full { .. } = self.shape {
             let policy = |stage| {
                 asked(stage).or(self.config.stage(stage).gate).unwrap_or(stage.default_policy())
             };
@@ -81,7 +83,7 @@ impl Engine {
         let (slug, from_queue) = match &new.shape {
             Shape::ByDomain => (text::slug(goal.as_deref().unwrap_or_default()), false),
             Shape::Staged { slug, from_queue } => (slug.clone(), *from_queue),
-            Shape::Quick { slug, .. } => (slug.clone(), true),
+            Shape::Quick { slug, .. } | Shape::Full { slug, .. } => (slug.clone(), true),
         };
         text::check_name("run", &slug)?;
         if goal.is_none() && !from_queue {
@@ -91,7 +93,7 @@ impl Engine {
         let _alone = self.creating.lock().await;
         let (id, branch) = self.free_id(&slug, &new, env).await?;
         let slice = match &new.shape {
-            Shape::Quick { slice, .. } => Some(slice.clone()),
+            Shape::Quick { slice, .. } | Shape::Full { slice, .. } => Some(slice.clone()),
             _ if from_queue => Some(self.claim(&new, env).await?),
             _ => None,
         };
@@ -99,7 +101,7 @@ impl Engine {
         let tasks = match &new.shape {
             Shape::ByDomain => Some(plan::one_for_each_domain(&team)),
             Shape::Quick { slice, .. } => Some(plan::one_for_a_slice(&team, slice)),
-            Shape::Staged { .. } => None,
+            Shape::Staged { .. } | Shape::Full { .. } => None,
         };
         let (root, budget) = (new.root, new.budget);
         let charter =

@@ -11,6 +11,7 @@ use crate::crew::Crew;
 use crate::error::{Error, Result, refused, usage};
 use crate::execution::{Activity, Execution};
 use crate::notice::Notice;
+use crate::ports::Purse;
 use crate::run::Run;
 use crate::run::event::{Entry, Event};
 use crate::run::launch::{Exit, Launch, MAX_PARALLEL, MAX_RETRIES, Mode};
@@ -34,20 +35,43 @@ impl Engine {
         launch: Launch,
         env: &Environment,
     ) -> Result<u32> {
+        self.launch_on(None, id, launch, env).await
+    }
+
+    /// As [`Engine::launch`]. A backlog's run begins no turn without a `purse` to draw on.
+    pub async fn launch_on(
+        self: &Arc<Self>,
+        purse: Option<Arc<dyn Purse>>,
+        id: &str,
+        launch: Launch,
+        env: &Environment,
+    ) -> Result<u32> {
         // In a task of its own, so that a caller who goes away cannot leave it half launched.
-        let start = self.clone().start(id.to_owned(), launch, env.clone());
+        let start = self.clone().start(id.to_owned(), launch, env.clone(), purse);
         let started = self.site.host.runtime().await?.spawn(start).await;
         started.map_err(|error| Error::System(error.to_string()))?
     }
 
-    async fn start(self: Arc<Self>, id: String, launch: Launch, env: Environment) -> Result<u32> {
+    async fn start(
+        self: Arc<Self>,
+        id: String,
+        launch: Launch,
+        env: Environment,
+        purse: Option<Arc<dyn Purse>>,
+    ) -> Result<u32> {
         let stay = self.site.host.stay();
         let crew = Arc::new(Crew { roster: self.roster(&env).await?, env });
         let store = self.store().await?.clone();
-        let before = self.site.at_home(&store, &id).await?.seq;
+        let before = self.site.at_home(&store, &id).await?;
+        if before.is_managed() && purse.is_none() && launch.mode != Mode::Settle {
+            return Err(refused!(
+                "run {id} builds an epic of the backlog. Go on with `trycore work`."
+            ));
+        }
         let (asked, staff) = (launch.clone(), crew.clone());
         let run = store.commit(&id, move |run| admit(run, asked, &staff)).await?;
-        let execution = Arc::new(Execution::new(self.site.clone(), store, &run, launch, crew));
+        let execution =
+            Arc::new(Execution::new(self.site.clone(), store, &run, launch, crew, purse));
         self.executions.lock().insert(id.clone(), execution.clone());
         tokio::spawn(async move {
             self.see_through(&run, &execution).await;
@@ -58,7 +82,7 @@ impl Engine {
             execution.over.cancel();
             drop(stay);
         });
-        Ok(before)
+        Ok(before.seq)
     }
 
     async fn see_through(&self, run: &Run, execution: &Arc<Execution>) {
@@ -122,7 +146,7 @@ impl Engine {
     /// Puts away the worktrees that a cancelled run has left.
     pub(super) async fn tidy(self: &Arc<Self>, run: &Run, crew: Arc<Crew>) -> Result<()> {
         let (store, idle) = (self.store().await?.clone(), Launch::new(Mode::Settle));
-        Execution::new(self.site.clone(), store, run, idle, crew).tidy().await;
+        Execution::new(self.site.clone(), store, run, idle, crew, None).tidy().await;
         Ok(())
     }
 
@@ -162,7 +186,8 @@ impl Engine {
             if let Some(turn) = &run.handover {
                 self.site.host.adopt(&run.charter.root, &turn.folder).await.unwrap_or_else(warn);
             }
-            let Some(ending) = run.last_ending.as_ref().filter(|_| run.orphaned) else { continue };
+            let is_news = run.orphaned && !run.is_managed();
+            let Some(ending) = run.last_ending.as_ref().filter(|_| is_news) else { continue };
             let notice = Notice::ended(&run, ending);
             if let Some(notifier) =
                 run.config.notifier().ok().flatten().filter(|n| n.wants(notice.kind))

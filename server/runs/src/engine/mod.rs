@@ -123,7 +123,7 @@ impl Engine {
         let (staff, by) = (crew.clone(), by.to_owned());
         let may_complete = matches!(act, Act::Approve { .. });
         let run = self.store().await?.commit(id, move |run| act.decide(run, &by, &staff)).await?;
-        if may_complete {
+        if may_complete && !run.is_managed() {
             self.accept_findings(&run, env).await?;
         }
         if run.cancelled && !self.stop(id).await {
@@ -159,6 +159,7 @@ impl Engine {
     async fn mind_lease(&self, run: &Run) -> Result<()> {
         let root = &run.charter.root;
         let wanted = match &run.charter.slice {
+            Some(slice) if slice.managed => false,
             Some(slice) if run.launch.is_some() || Listing::of(run).is_open() => {
                 self.site.queue.holds(root, &slice.id).await?
             }

@@ -3,7 +3,7 @@
 
 use super::Execution;
 use crate::error::Result;
-use crate::notice::Notice;
+use crate::notice::{Kind, Notice};
 use crate::ports::Finished;
 use crate::run::event::Event;
 use crate::run::step::{Step, Waiting};
@@ -27,7 +27,8 @@ impl Execution {
     pub(super) async fn close_slice(&self) -> Result<()> {
         let (run, queue, root) = (self.run().await?, &self.site.queue, &self.charter.root);
         let is_whole = run.tasks.iter().all(|task| task.is_delivered() || !run.is_required(task));
-        let is_due = run.is_staged() && run.status() == Status::Completed && is_whole;
+        let is_due =
+            run.is_staged() && !run.is_managed() && run.status() == Status::Completed && is_whole;
         let is_archived = run.closing.as_ref().is_some_and(|closing| closing.archived);
         let Some(slice) = run.charter.slice.as_ref().filter(|_| is_due && !is_archived) else {
             return Ok(());
@@ -49,6 +50,10 @@ impl Execution {
 
     /// Whatever the notifier does, the run goes on.
     pub(super) async fn notify(&self, run: &Run, notice: Notice) {
+        // Of a backlog's run, only a question cannot wait for the digest.
+        if run.is_managed() && notice.kind != Kind::QuestionRaised {
+            return;
+        }
         let Some(notifier) = run.config.notifier().ok().flatten().filter(|n| n.wants(notice.kind))
         else {
             return;

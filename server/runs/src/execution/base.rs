@@ -164,8 +164,8 @@ impl Execution {
                 run.id()
             ));
         }
-        // A quick run starts from what has landed, and is no business of the checkout's.
-        if run.is_quick() {
+        // A backlog's run starts from what has landed, and is no business of the checkout's.
+        if run.is_managed() {
             return Ok(());
         }
         let root = &self.charter.root;

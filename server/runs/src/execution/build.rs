@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::output::{self, Asked, Claim, TaskResult};
 use crate::run::event::{ENGINE, Event};
 use crate::run::step::Step;
-use crate::run::{Block, Built, Job, Run, StageName, Task, TaskState};
+use crate::run::{Block, Built, Job, Proposal, Run, StageName, Task, TaskState};
 use crate::{git, text};
 
 /// Who does the turns under the host lock.
@@ -22,13 +22,14 @@ pub(super) const HOST: &str = "host";
 pub(super) struct Attempt {
     built: Result<Built, Setback>,
     asked: Vec<Asked>,
+    proposed: Vec<Proposal>,
     /// What its worktree held, if that has been saved.
     saved: Option<Saved>,
 }
 
 impl Attempt {
     pub fn ended_by(setback: Setback) -> Attempt {
-        Attempt { built: Err(setback), asked: Vec::new(), saved: None }
+        Attempt { built: Err(setback), asked: Vec::new(), proposed: Vec::new(), saved: None }
     }
 }
 
@@ -108,7 +109,12 @@ impl Execution {
         let installed = stop.run_until_cancelled(bench.install(&settings, &self.inside)).await;
         let checks =
             Vec::from_iter(installed.ok_or(Setback::Stopped)??.as_ref().map(checks::logged));
-        self.record_checks(Some(key), checks).await?.map_err(Setback::Failed)?;
+        // The agent's own work may have broken `install`, and then only a turn can mend it.
+        let may_be_its_own = run.is_quick() && task.failed_check.is_some() && !run.turns.is_empty();
+        match self.record_checks(Some(key), checks).await? {
+            Err(failure) if !may_be_its_own => return Err(Setback::Failed(failure)),
+            _ => {}
+        }
         Ok(bench.hand_over(&start).await?)
     }
 
@@ -118,7 +124,9 @@ impl Execution {
         let (tip, own) =
             tokio::try_join!(self.tip(), async { Ok(self.git.tip(&bench.branch).await?) })?;
         let is_first = run.tasks.first().is_some_and(|first| first.plan.id == task.plan.id);
-        let earlier = if own.is_none() && is_first { self.earlier_work().await? } else { own };
+        let has_it = run.is_quick() && run.head.is_some();
+        let earlier =
+            if own.is_none() && is_first && !has_it { self.earlier_work().await? } else { own };
         let Some(earlier) = earlier else { return Ok(tip) };
         if let Ok(joined) = self.join(&earlier, &tip).await? {
             return Ok(joined);
@@ -144,16 +152,19 @@ impl Execution {
             Err(setback) => return Attempt::ended_by(setback),
         };
         let asked = std::mem::take(&mut result.questions);
-        if result.status == Claim::Blocked {
+        let proposed = std::mem::take(&mut result.proposed_epics);
+        // No later stage of a quick run would heed an answer, so its task waits for it.
+        if result.status == Claim::Blocked || (run.is_quick() && !asked.is_empty()) {
             let block = if asked.is_empty() { Block::Declined } else { Block::Question };
-            return Attempt { asked, ..Attempt::ended_by(Setback::Blocked(block, result.summary)) };
+            let blocked = Attempt::ended_by(Setback::Blocked(block, result.summary));
+            return Attempt { asked, proposed, ..blocked };
         }
         let (built, saved) = match bench.save().await {
             Ok(Some(saved)) => (self.prove(run, task, &saved, result, stop).await, Some(saved)),
             Ok(None) => (Err(Setback::Failed("its worktree is gone".to_owned())), None),
             Err(error) => (Err(error.into()), None),
         };
-        Attempt { built, asked, saved }
+        Attempt { built, asked, proposed, saved }
     }
 
     /// The saved work, if all of it can be delivered and it passes on a clean copy.
@@ -204,7 +215,7 @@ impl Execution {
         from: TaskState,
         attempt: Attempt,
     ) -> Result<()> {
-        let Attempt { built, asked, saved } = attempt;
+        let Attempt { built, asked, mut proposed, saved } = attempt;
         let built = built.map_err(|setback| self.excuse(setback));
         let put_away = match built {
             Ok(_) => self.put_away(before, saved).await,
@@ -219,6 +230,9 @@ impl Execution {
                 return Vec::new();
             };
             let mut events = super::stage::raise(run, asked, StageName::Build, Some(&task));
+            let is_new = |it: &Proposal| run.proposals.iter().all(|old| old.title != it.title);
+            proposed.retain(|proposal| run.is_managed() && is_new(proposal));
+            events.extend(proposed.into_iter().map(Event::EpicProposed));
             let from = if run.attended { HOST.to_owned() } else { now.agent.clone() };
             events.push(match built {
                 Ok(built) => Event::TaskBuilt { task, from, built },

@@ -29,6 +29,7 @@ pub(crate) use self::site::Site;
 use crate::crew::Crew;
 use crate::error::{Error, Result};
 use crate::notice::Notice;
+use crate::ports::Purse;
 use crate::run::event::Event;
 use crate::run::launch::{Ending, Exit, Launch, Mode};
 use crate::run::step::{self, Step};
@@ -46,6 +47,7 @@ pub(crate) struct Execution {
     charter: Arc<Charter>,
     launch: Launch,
     crew: Arc<Crew>,
+    purse: Option<Arc<dyn Purse>>,
     /// That of the agents and their commands.
     inside: Environment,
     /// In the main clone.
@@ -118,6 +120,7 @@ impl Execution {
         run: &Run,
         launch: Launch,
         crew: Arc<Crew>,
+        purse: Option<Arc<dyn Purse>>,
     ) -> Execution {
         let mut inside = crew.env.clone();
         inside.set(crate::INSIDE_RUN_VARIABLE, run.id());
@@ -134,6 +137,7 @@ impl Execution {
             store,
             launch,
             crew,
+            purse,
             inside,
         }
     }

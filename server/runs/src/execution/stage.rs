@@ -157,6 +157,10 @@ impl Execution {
                 .map_err(Setback::reason)
             {
                 Ok(note) => note,
+                // Nobody is there to sign in its place, so the review is tried again.
+                Err(Some(why)) if run.is_managed() => {
+                    return self.record(Event::StageFailed { stage, reason: why }).await.map(drop);
+                }
                 Err(Some(why)) => Note::missing(signer, why),
                 Err(None) => return Ok(()),
             }

@@ -12,7 +12,7 @@ use super::bench::clear_output;
 use super::confinement::{Confinement, Shell};
 use super::{Execution, Setback, Shown};
 use crate::error::{Error, Result};
-use crate::ports::TurnRequest;
+use crate::ports::{Hold, TurnRequest};
 use crate::rules::Rules;
 use crate::run::budget::{Ceiling, Spend, dollars};
 use crate::run::event::Event;
@@ -26,6 +26,15 @@ const QUOTA_PAUSES: (Duration, Duration) = (Duration::from_secs(5), Duration::fr
 pub(super) struct Reply {
     pub agent: String,
     pub text: String,
+}
+
+/// How a turn ended, if its job can go on.
+enum Ended {
+    /// With the agent's last words.
+    Done(String),
+    Refused(AgentError),
+    /// The CLI would not go on with its earlier session.
+    Unresumed,
 }
 
 /// How long a job has waited for quota.
@@ -62,11 +71,12 @@ impl Execution {
             }
             self.note_fallback(&run, job, &seat).await?;
             match self.turn(&run, job, &seat, bench, stop).await? {
-                Ok(text) => return Ok(Reply { agent: seat.reference, text }),
-                Err(error) => {
-                    self.record(Event::AgentRefused { agent: seat.reference, error }).await?
+                Ended::Done(text) => return Ok(Reply { agent: seat.reference, text }),
+                Ended::Refused(error) => {
+                    self.record(Event::AgentRefused { agent: seat.reference, error }).await?;
                 }
-            };
+                Ended::Unresumed => {}
+            }
         }
         Err(Setback::Stopped)
     }
@@ -168,7 +178,6 @@ impl Execution {
         Ok(prompt.text)
     }
 
-    /// The agent's last words, or its provider's refusal.
     async fn turn(
         &self,
         run: &Run,
@@ -176,13 +185,13 @@ impl Execution {
         seat: &Seat,
         bench: &Workspace,
         stop: &CancellationToken,
-    ) -> Result<Result<String, AgentError>, Setback> {
+    ) -> Result<Ended, Setback> {
         let shown = self.show(job, Some(&seat.reference), "starting");
         let access = match seat.profile.access(&self.charter.root, &self.crew.env).await {
             Ok(access) => access,
             Err(message) => {
                 let remedy = "Check the profile's --key-command.".to_owned();
-                return Ok(Err(AgentError {
+                return Ok(Ended::Refused(AgentError {
                     class: ErrorClass::Auth,
                     message,
                     remedy,
@@ -192,6 +201,9 @@ impl Execution {
         };
         let (settings, own) = (run.settings(job.stage()), run.turn_ceiling(job));
         let allowance = run.allowance(job.stage(), own, at_once(run, job));
+        let (usd, _drawn) = self.draw(allowance.usd, &shown, stop).await?;
+        let resume = run.session_of(job, &seat.reference);
+        let resumes = resume.is_some();
         let folder = dunce::canonicalize(&bench.folder)
             .map_err(|e| Error::file("find", &bench.folder, e))?;
         let builds = matches!(job, Job::Task(_));
@@ -210,12 +222,10 @@ impl Execution {
             shell: shell.as_ref().map(Shell::path),
             effort: settings.effort,
             rules: Arc::new(move |request| rules.judge(request)),
-            ceiling: trycore_agents::Ceiling {
-                usd: Some(allowance.usd),
-                tokens: Some(allowance.tokens),
-            },
+            ceiling: trycore_agents::Ceiling { usd: Some(usd), tokens: Some(allowance.tokens) },
             timeout: settings.turn_timeout.duration(),
             cancel: stop.clone(),
+            resume,
             access,
             folder,
             updates,
@@ -230,14 +240,40 @@ impl Execution {
             while inbox.recv_many(&mut batch, 256).await > 0 {
                 let events: Vec<Event> =
                     batch.drain(..).filter_map(|update| logged(update, number, &shown)).collect();
-                if !events.is_empty() {
-                    // A failure stops the turn, which still has to say what it has spent.
-                    self.decide(|_| events).await.ok();
+                // A failure stops the turn, which still has to say what it has spent.
+                if !events.is_empty()
+                    && let Ok(run) = self.decide(|_| events).await
+                {
+                    self.note_spend(&run);
                 }
             }
         };
         let (turn, ()) = tokio::join!(self.site.host.perform(request), listen);
-        self.end_turn(job, number, own, turn?).await
+        let turn = turn?;
+        let is_unresumed = resumes && turn.opened.is_none() && turn.end.is_err();
+        let ended = self.end_turn(job, number, own, turn).await;
+        if is_unresumed { Ok(Ended::Unresumed) } else { ended }
+    }
+
+    /// How much of `usd` the turn may spend, and what keeps that for it.
+    async fn draw(
+        &self,
+        usd: f64,
+        shown: &Shown<'_>,
+        stop: &CancellationToken,
+    ) -> Result<(f64, Option<Hold>), Setback> {
+        let Some(purse) = &self.purse else { return Ok((usd, None)) };
+        shown.act("waiting for its share of the budget");
+        let Some((usd, hold)) = stop.run_until_cancelled(purse.draw(usd)).await.flatten() else {
+            self.stop.cancel();
+            return Err(Setback::Stopped);
+        };
+        shown.act("starting");
+        Ok((usd, Some(hold)))
+    }
+
+    fn note_spend(&self, run: &Run) {
+        self.purse.iter().for_each(|purse| purse.note(run));
     }
 
     async fn end_turn(
@@ -246,7 +282,7 @@ impl Execution {
         turn: usize,
         own: Ceiling,
         done: Turn,
-    ) -> Result<Result<String, AgentError>, Setback> {
+    ) -> Result<Ended, Setback> {
         let Turn { end, text, mut usage, .. } = done;
         let refused = end.as_ref().is_err_and(|error| !error.class.is_retryable());
         if refused && usage.tokens() == 0 {
@@ -259,14 +295,17 @@ impl Execution {
             Err(error) => Some(format!("{}: {error}", error.class)),
         };
         let ended = Event::TurnEnded { turn, usage, failure };
-        let run = self.logged(self.store.insist(&self.charter.id, ended).await)?;
+        let written = self.logged(self.store.insist(&self.charter.id, ended).await);
+        let run = self.run().await?;
+        self.note_spend(&run);
+        written?;
         match end {
-            Ok(Stop::Completed | Stop::CutShort) => Ok(Ok(text)),
+            Ok(Stop::Completed | Stop::CutShort) => Ok(Ended::Done(text)),
             Ok(Stop::Cancelled) => Err(Setback::Stopped),
             Ok(Stop::Ceiling) => {
                 Err(at_ceiling(&run, job, own, Spend::of(run.turns.get(turn).map(AsRef::as_ref))))
             }
-            Err(error) if refused => Ok(Err(error)),
+            Err(error) if refused => Ok(Ended::Refused(error)),
             Err(error) => {
                 Err(Setback::Failed(format!("the turn failed ({}): {error}", error.class)))
             }

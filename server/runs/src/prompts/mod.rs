@@ -23,15 +23,22 @@ pub(crate) fn write(run: &Run, job: &Job, agent: &Persona) -> Prompt {
         cuts: Vec::new(),
     };
     prompt.section("Your role", role(agent));
-    prompt.section("Your job", instructions(job));
+    prompt.section("Your job", instructions(run, job));
     if matches!(job, Job::Author(_) | Job::Task(_)) {
         prompt.section("Questions", include_str!("questions.md"));
+    }
+    if run.is_managed() && matches!(job, Job::Task(_)) {
+        prompt.section("Further epics", include_str!("proposals.md"));
     }
     if matches!(job, Job::Author(_) | Job::Sign(_)) {
         prompt.section("Evidence", include_str!("evidence.md"));
     }
     prompt.section("The goal", &run.charter.goal);
     prompt.section("The project's commands", commands(run, job, agent));
+    if let Some(settings) = run.config.checks().ok().filter(|_| run.is_quick()) {
+        let checks = settings.checks().into_iter().map(|(_, argv)| format!("`{argv}`"));
+        prompt.section("The checks that judge it", bullets(checks));
+    }
     prompt.inputs(inputs(run, job), run.settings(job.stage()).inputs_max_bytes);
     prompt.section("Questions so far", questions(run));
     match job {
@@ -48,8 +55,10 @@ pub(crate) fn write(run: &Run, job: &Job, agent: &Persona) -> Prompt {
     prompt
 }
 
-fn instructions(job: &Job) -> &'static str {
+fn instructions(run: &Run, job: &Job) -> &'static str {
     match job {
+        Job::Task(_) if run.is_quick() => include_str!("quick.md"),
+        Job::Sign(_) if run.is_managed() => include_str!("review.md"),
         Job::Author(StageName::What) => include_str!("what.md"),
         Job::Author(StageName::Design) => include_str!("design.md"),
         Job::Author(StageName::Plan) => include_str!("plan.md"),
@@ -117,10 +126,10 @@ impl Prompt {
             members.filter(|member| member.agent == task.agent).find_map(|m| m.duty.as_ref());
         let duty = duty.map(|duty| format!(" Your duty in it: {duty}")).unwrap_or_default();
         let (id, title, brief) = (&plan.id, &plan.title, &plan.brief);
-        self.section(
-            "Your task",
-            format!("{id}: {title}\n\nDomain: {}.{duty}\n\n{brief}", plan.domain),
-        );
+        if !run.is_quick() {
+            let task = format!("{id}: {title}\n\nDomain: {}.{duty}\n\n{brief}", plan.domain);
+            self.section("Your task", task);
+        }
         self.section("The paths that you may change", bullets(plan.paths.patterns()));
         if !run.is_staged() {
             let others: Vec<&str> =
@@ -145,7 +154,11 @@ impl Prompt {
 
     fn feedback(&mut self, run: &Run, stage: StageName, failure: Option<&str>) {
         let notes = run.stage(stage).into_iter().flat_map(|stage| &stage.rejections);
-        self.section("What a person said in rejecting this stage; meet all of it", bullets(notes));
+        let title = match run.is_managed() {
+            true => "Why the work was sent back; meet all of it",
+            false => "What a person said in rejecting this stage; meet all of it",
+        };
+        self.section(title, bullets(notes));
         self.section("Why the last attempt failed; mend that first", failure.unwrap_or_default());
     }
 }

@@ -70,6 +70,13 @@ pub(crate) struct StageTable {
     pub(crate) effort: Option<String>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct Work {
+    #[serde(default)]
+    review: bool,
+}
+
 /// What holds in one stage, with the defaults filled in.
 #[derive(Clone, Debug)]
 pub struct StageSettings {
@@ -99,6 +106,19 @@ impl Config {
         let own = self.get(StageName::Build, |table| &table.command_timeout);
         settings.verify.timeout = own.or(settings.verify.timeout);
         Ok(if settings.verify.required { settings } else { settings.only_test() })
+    }
+
+    /// For a run of the backlog: every check of `judging` decides.
+    pub fn for_a_backlog(self, judging: Settings) -> Config {
+        let verify = Some(serde_json::json!(Verify { required: true, ..judging.verify }));
+        Config { commands: judging.commands, verify, ..self }
+    }
+
+    /// Whether a second agent reviews each epic of a backlog.
+    pub fn reviews(&self) -> Result<bool> {
+        let invalid = |error| usage!("[work] in {CONFIG_FILE} is not valid: {error}");
+        let work = self.work.as_ref().map(Work::deserialize).transpose().map_err(invalid)?;
+        Ok(work.is_some_and(|work| work.review))
     }
 
     pub fn command(&self, name: &str) -> Option<&Argv> {

@@ -145,6 +145,7 @@ impl Event {
             Event::NotifyFailed { kind, reason, output, .. } => {
                 format!("{kind}: {reason}. {output}")
             }
+            Event::EpicProposed(proposal) => proposal.title.clone(),
             Event::HubTold { through } => format!("up to event {through}"),
             Event::SliceClosed(closing) => closing.said.clone(),
             Event::LeaseLost { .. } => "the slice is no longer this agent's".to_owned(),
@@ -170,6 +171,9 @@ fn session(opened: &trycore_agents::Opened) -> String {
 impl Run {
     /// Where the run stands, and the command that moves it on.
     pub fn situation(&self) -> (String, Option<String>) {
+        if let Some(situation) = self.managed_situation() {
+            return situation;
+        }
         let id = self.id();
         let go_on = match (self.attended, self.is_staged()) {
             (true, _) => self.command("next --prepare"),

@@ -13,7 +13,8 @@ use super::plan::PlannedTask;
 use super::proof::Proof;
 use super::report::{DomainReport, RunReport};
 use super::{
-    Block, Built, Charter, Check, Closing, Handover, Job, Kept, Product, Question, StageName,
+    Block, Built, Charter, Check, Closing, Handover, Job, Kept, Product, Proposal, Question,
+    StageName,
 };
 use crate::run::config::Config;
 use crate::run::notifier::Kind;
@@ -145,6 +146,8 @@ pub enum Event {
     NotifySent { kind: Kind, exit_code: i32, duration_ms: u64 },
     #[serde(rename = "notify.failed")]
     NotifyFailed { kind: Kind, reason: String, output: String, duration_ms: u64 },
+    #[serde(rename = "epic.proposed")]
+    EpicProposed(Proposal),
     #[serde(rename = "hub.reported")]
     HubTold { through: u32 },
     #[serde(rename = "hub.closed")]

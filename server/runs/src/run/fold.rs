@@ -28,6 +28,7 @@ impl Run {
             tasks: Vec::new(),
             turns: Vec::new(),
             questions: Vec::new(),
+            proposals: Vec::new(),
             base: None,
             follows: None,
             proof: None,
@@ -128,6 +129,7 @@ impl Run {
                 self.raised.insert(*scope, *ceiling);
             }
             Event::NotifySent { .. } | Event::NotifyFailed { .. } => self.orphaned = false,
+            Event::EpicProposed(proposal) => self.proposals.push(Arc::new(proposal.clone())),
             Event::SliceClosed(closing) => self.closing = Some(closing.clone()),
             Event::HubTold { through } => self.unreported.retain(|(seq, _)| seq > through),
             _ => {}
@@ -251,13 +253,21 @@ impl Run {
                 attempt: self.stage(job.stage()).map_or(0, |stage| stage.attempts),
                 job: job.clone(),
                 agent: agent.clone(),
+                session: None,
+                failed: false,
                 usage: Usage::default(),
                 started_at: at,
                 ended_at: None,
             })),
+            Event::TurnOpened { turn, opened } => {
+                if let Some(turn) = self.turns.get_mut(*turn).map(Arc::make_mut) {
+                    turn.session = Some(opened.session_id.clone());
+                }
+            }
             Event::TurnSpent { turn, usage } | Event::TurnEnded { turn, usage, .. } => {
                 if let Some(turn) = self.turns.get_mut(*turn).map(Arc::make_mut) {
                     turn.usage = *usage;
+                    turn.failed = matches!(event, Event::TurnEnded { failure: Some(_), .. });
                     turn.ended_at = matches!(event, Event::TurnEnded { .. }).then_some(at);
                 }
             }

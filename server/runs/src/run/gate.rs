@@ -112,6 +112,12 @@ impl Run {
     }
 
     fn measure(&self, stage: &Stage, condition: Condition) -> Option<String> {
+        // The merge queue judges what a backlog's run has built, and a ceiling only stops turns.
+        let is_kept =
+            matches!(condition, Condition::Questions | Condition::Status | Condition::Stories);
+        if self.is_managed() && stage.name == StageName::Build && !is_kept {
+            return None;
+        }
         let tasks = if stage.name == StageName::Build { &self.tasks[..] } else { &[] };
         // With no plan, `--optional` is the only way to say that a task need not be delivered.
         let tasks =

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use trycore_base::paths::Paths;
 use trycore_proto::slice::Gate;
 
-use super::event::Event;
+use super::event::{ENGINE, Event};
+use super::gate::Authority;
 use super::launch::Exit;
 use super::report::headline;
-use super::{Run, StageName};
+use super::{Proposal, Run, StageName};
 use crate::text;
 
 /// A unit of work from the hub.
@@ -23,6 +24,9 @@ pub struct Slice {
     pub paths: Paths,
     /// The commit at which an earlier holder left it.
     pub checkpoint: Option<String>,
+    /// Whether a worker of the backlog holds it. That one speaks to the hub, and closes the slice.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub managed: bool,
 }
 
 /// What came of handing a finished run's slice in, as `ops done` does.
@@ -36,13 +40,27 @@ pub struct Closing {
 #[derive(Clone, Debug, PartialEq)]
 pub enum HubReport {
     Progress(String),
-    Checkpoint { branch: String, commit: String, summary: String },
-    Verdict { gate: Gate, passed: bool, evidence: String },
+    Checkpoint {
+        branch: String,
+        commit: String,
+        summary: String,
+    },
+    Verdict {
+        gate: Gate,
+        passed: bool,
+        evidence: String,
+    },
     Escalation(String),
+    /// A person has settled what its parked epic waited for, in these words.
+    Resumption(String),
+    Proposal(Proposal),
 }
 
 /// The reports that `event` calls for. `run` already holds it.
 pub(super) fn reports(event: &Event, run: &Run) -> Vec<HubReport> {
+    if run.is_managed() {
+        return Vec::from_iter(beside_its_worker(event, run));
+    }
     let progress = || HubReport::Progress(format!("run {}: {}", run.id(), event.describe(run)));
     let found = match event {
         Event::StageStarted { .. }
@@ -82,6 +100,24 @@ pub(super) fn reports(event: &Event, run: &Run) -> Vec<HubReport> {
         _ => [None, None],
     };
     found.into_iter().flatten().collect()
+}
+
+/// A backlog's worker tells the hub of the work itself.
+fn beside_its_worker(event: &Event, run: &Run) -> Option<HubReport> {
+    let settled = match event {
+        Event::EpicProposed(proposal) => return Some(HubReport::Proposal(proposal.clone())),
+        Event::QuestionAnswered { by, .. }
+            if by != ENGINE && run.open_questions().next().is_none() =>
+        {
+            text::join(run.answers(), "\n")
+        }
+        Event::GateRejected { by, note, .. } if by != ENGINE => note.clone(),
+        Event::GateApproved { signature, .. } if signature.authority == Authority::Person => {
+            String::new()
+        }
+        _ => return None,
+    };
+    Some(HubReport::Resumption(settled))
 }
 
 fn checkpoint(run: &Run, commit: &str, more: &str) -> HubReport {

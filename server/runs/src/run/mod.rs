@@ -8,6 +8,7 @@ mod fold;
 pub mod gate;
 mod hub;
 pub mod launch;
+mod managed;
 pub(crate) mod notifier;
 pub mod plan;
 pub mod proof;
@@ -26,6 +27,7 @@ use strum::Display;
 use trycore_agents::{AgentError, Usage};
 
 pub use hub::{Closing, HubReport, Slice};
+pub use managed::{Proposal, Session};
 pub use stage::{Choice, Policy, Product, Question, Recommendation, Stage, StageName, StageState};
 pub use task::{Block, Built, Check, Kept, Task, TaskState, TaskStatus};
 
@@ -68,6 +70,7 @@ pub struct Run {
     pub tasks: Vec<Arc<Task>>,
     pub turns: Vec<Arc<TurnRecord>>,
     pub questions: Vec<Arc<Question>>,
+    pub proposals: Vec<Arc<Proposal>>,
     /// The commit on which it builds, once the checks have passed there.
     pub base: Option<String>,
     /// The branch whose later commits a retry builds on.
@@ -128,6 +131,9 @@ pub struct TurnRecord {
     /// Of its stage.
     pub attempt: u32,
     pub agent: String,
+    /// The CLI's name for its session, once that is open.
+    pub session: Option<String>,
+    pub failed: bool,
     pub usage: Usage,
     pub started_at: Timestamp,
     pub ended_at: Option<Timestamp>,
@@ -201,6 +207,11 @@ impl Run {
     /// Whether it is one task for a slice, with no stages and no reports.
     pub fn is_quick(&self) -> bool {
         !self.is_staged() && self.charter.slice.is_some()
+    }
+
+    /// The branch that keeps the work of a task until it is delivered.
+    pub fn branch_of(&self, task: &Task) -> String {
+        format!("{}--task-{}", self.charter.branch, task.plan.id)
     }
 
     pub fn task(&self, key: &str) -> Option<&Task> {

@@ -32,6 +32,8 @@ pub enum Kind {
     BudgetWarned,
     #[serde(rename = "status")]
     Status,
+    #[serde(rename = "work.finished")]
+    WorkFinished,
 }
 
 impl std::fmt::Display for Kind {

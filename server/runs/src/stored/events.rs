@@ -126,6 +126,8 @@ mirror! {
         NotifySent { kind: Kind, exit_code: i32, duration_ms: u64 },
         #[serde(rename = "notify.failed")]
         NotifyFailed { kind: Kind, reason: String, output: String, duration_ms: u64 },
+        #[serde(rename = "epic.proposed")]
+        EpicProposed(proposal: Proposal),
         #[serde(rename = "hub.reported")]
         HubTold { through: u32 },
         #[serde(rename = "hub.closed")]
@@ -153,5 +155,7 @@ mirror! {
         BudgetWarned,
         #[serde(rename = "status")]
         Status,
+        #[serde(rename = "work.finished")]
+        WorkFinished,
     };
 }

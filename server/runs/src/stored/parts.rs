@@ -41,12 +41,19 @@ mirror! {
         said: String,
     };
 
+    struct Proposal = run::Proposal {
+        title: String,
+        description: String,
+    };
+
     struct Slice = run::Slice {
         id: String,
         epic: String,
         goal: String,
         paths: Vec<String>,
         checkpoint: Option<String>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        managed: bool,
     };
 
     #[serde(rename_all = "snake_case")]

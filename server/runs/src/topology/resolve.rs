@@ -85,6 +85,17 @@ impl Roster {
         Ok(seat)
     }
 
+    /// The agent that builds a run of one task for `team`, or why nobody can.
+    pub fn first_builder(&self, team: Option<&str>, env: &Environment) -> Result<String> {
+        let team = match team {
+            Some(name) => self.topology.team_for_run(name)?,
+            None => self.solo_team()?,
+        };
+        let domain = team.domains.first().ok_or_else(|| refused!("the team has no domain."))?;
+        let seat = self.builder(&domain.lead, env);
+        seat.map(|seat| seat.reference).map_err(|why| refused!("no agent can work: {why}."))
+    }
+
     /// The team of a run that was given none: the first installed CLI, or else the first that
     /// could be, since a person's own session may yet do the turns.
     pub(crate) fn solo_team(&self) -> Result<Team> {
