@@ -1,8 +1,8 @@
 #!/bin/sh
 # Usage: quickstart.sh [--prefix DIR] [--from DIR] [REPO]
 #
-# Builds and installs trycore. Then sets the git repository REPO up or, given none, takes a slice
-# from claim to archive in a sample repository. It needs no account and no server.
+# Builds and installs trycore. Then sets the git repository REPO up or, given none, works a small
+# backlog in a sample repository, with a script for an agent. It needs no account and no server.
 #
 #   --prefix DIR  where to install (default: ~/.local)
 #   --from DIR    take the two binaries from DIR, and build nothing
@@ -25,8 +25,9 @@ echo
 if [ -n "$operand" ]; then
   (cd "$operand" && PATH=$prefix/bin:$PATH trycore init)
 else
-  PATH=$prefix/bin:$PATH sh "$source_root/packaging/sample-slice.sh"
+  PATH=$prefix/bin:$PATH sh "$source_root/packaging/sample-backlog.sh"
   echo
-  echo "To do this in a repository of your own, run \`trycore init\` there."
+  echo "To do this in a repository of your own, sign in to an agent CLI and run there:"
+  echo "  trycore init; trycore add \"What to build\"; trycore work"
 fi
 advise_on_path

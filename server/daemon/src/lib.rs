@@ -19,5 +19,6 @@ mod runs;
 pub mod serve;
 mod socket;
 mod turns;
+mod work;
 
 pub use self::daemon::Manner;

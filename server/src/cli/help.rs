@@ -6,7 +6,8 @@ use clap::Command;
 use clap::builder::StyledStr;
 
 /// Each of these has a line to itself.
-const DAILY: [&str; 8] = ["init", "add", "import", "land", "status", "console", "hub", "doctor"];
+const DAILY: [&str; 9] =
+    ["init", "add", "import", "work", "land", "status", "console", "hub", "doctor"];
 
 const GROUPS: [(&str, &str); 5] = [
     ("Runs", "run next orchestrate drive replay cost ship"),

@@ -16,6 +16,7 @@ mod outbox;
 pub mod output;
 pub mod relay;
 pub mod runs;
+mod work;
 
 use std::env;
 use std::process::ExitCode;
@@ -50,6 +51,8 @@ enum Command {
     Gc(gc::Args),
     /// See, send, retry or drop this worktree's queued events
     Outbox(outbox::Args),
+    /// Claim, build, verify and land the backlog, unattended
+    Work(work::Args),
     /// Merge finished slices into one branch, if they pass together
     Land(land::Args),
     /// What an agent does with its slice
@@ -132,6 +135,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Install(command) => install::run(command).await,
             Command::Lifecycle(command) => lifecycle::run(command).await,
             Command::Inspect(command) => inspect::run(command).await,
+            Command::Work(args) => work::run(args).await,
             Command::Land(args) => land::run(args).await,
             Command::Gc(args) => gc::run(args).await,
             Command::Outbox(args) => outbox::run(args).await,

@@ -14,6 +14,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -42,6 +43,8 @@ pub enum Act {
         status: u16,
         message: String,
     },
+    /// Takes its time.
+    Pause(Duration),
     /// Waits until the file exists, or the turn is cancelled.
     AwaitFile(PathBuf),
     /// Waits until the turn is cancelled.

@@ -132,6 +132,7 @@ impl Agent {
             Act::Fail { status, message } => {
                 return Err(Early::Failed(json!({ "code": status, "message": message })));
             }
+            Act::Pause(time) => thread::sleep(*time),
             Act::AwaitFile(path) => self.wait_until(|| path.exists())?,
             Act::Hang => self.wait_until(|| false)?,
             Act::Freeze => loop {

@@ -34,6 +34,11 @@ impl Repo {
             ("PATH".to_owned(), env::var_os("PATH").unwrap_or_default()),
             ("GIT_CONFIG_NOSYSTEM".to_owned(), "1".into()),
             ("TRYCORE_RUNTIME_DIR".to_owned(), runtime_dir.into()),
+            // So that `work` asks nothing of this machine's login manager.
+            (
+                "DBUS_SYSTEM_BUS_ADDRESS".to_owned(),
+                format!("unix:path={}/bus", tmp.display()).into(),
+            ),
             // On a loaded machine the daemon can miss the usual half second.
             ("TRYCORE_HOOK_TIMEOUT_S".to_owned(), "30".into()),
         ]);

@@ -24,9 +24,9 @@ fn install_puts_the_binaries_completions_and_man_pages_under_the_prefix() {
 }
 
 #[test]
-fn quickstart_takes_a_slice_through_a_sample_and_leaves_nothing_behind() {
+fn quickstart_works_a_sample_backlog_and_leaves_nothing_behind() {
     let folder = Sandbox::empty();
-    script(&folder, "quickstart.sh", "").success().says("trycore ops archive");
+    script(&folder, "quickstart.sh", "").success().mentions(&["not a model", "3 landed"]);
     assert!(folder.home().join(".local/bin/trycored").exists());
     assert!(snapshot(&folder.top().join("tmp")).is_empty() && snapshot(folder.root()).is_empty());
     assert!(trycore_tests::sandbox::platform::listeners_in(folder.runtime_dir()).is_empty());

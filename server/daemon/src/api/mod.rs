@@ -2,6 +2,7 @@
 //! shim calls are typed in `trycore_proto::call`, and `/api` is the embedded hub's.
 
 mod bodies;
+mod work;
 
 use trycore_delivery::land::Report;
 use trycore_delivery::retention::Item;
@@ -15,6 +16,7 @@ use trycore_worker::status;
 use trycore_worker::worktrees::{Flushed, Listing, Selection};
 
 pub use self::bodies::*;
+pub use self::work::*;
 
 routes! {
     Ping: GET "/v1/ping" for "start", Nothing => ();
@@ -41,6 +43,18 @@ routes! {
 
     /// Lasts no longer than the connection. The error is a refusal.
     Land: POST "/v1/land" for "land", Asking<LandOrder> => std::result::Result<Report, String>;
+
+    /// Runs no check and changes nothing. The error is a refusal.
+    ForecastWork: POST "/v1/work/forecast" for "work", Asking<WorkOrder> => std::result::Result<Forecast, String>;
+    /// Answers with no forecast if work is under way already. The error is a refusal.
+    StartWork: POST "/v1/work/start" for "work", Asking<WorkOrder> => std::result::Result<Option<Forecast>, String>;
+    /// From the start of the latest work to its end.
+    FollowWork: POST "/v1/work/follow" for "work status", Nothing => Lines<Bulletin>;
+    WorkStatus: POST "/v1/work/status" for "work status", Asking<()> => Digest;
+    /// The error is a refusal.
+    RetryEpic: POST "/v1/work/retry" for "work retry", Asking<Retry> => std::result::Result<(), String>;
+    /// Answers whether work was under way.
+    StopWork: POST "/v1/work/stop" for "work stop", Nothing => bool;
 
     /// The turn lasts no longer than the connection.
     BeginTurn: POST "/v1/turns" for "session", TurnOrder => Lines<TurnEvent>;

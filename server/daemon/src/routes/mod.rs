@@ -5,6 +5,7 @@ mod doctor;
 mod hub;
 mod land;
 mod lifecycle;
+mod work;
 
 use std::sync::Arc;
 
@@ -13,15 +14,18 @@ use axum::middleware;
 
 use crate::daemon::Daemon;
 use crate::runs::{self, Runs};
+use crate::work::Work;
 use crate::{console, gc, turns};
 
 pub fn router(daemon: &Arc<Daemon>, runs: &Arc<Runs>) -> Router {
+    let work = Work::new(runs);
     agents::routes(&daemon.worktrees)
         .merge(lifecycle::routes(daemon))
         .merge(hub::routes(daemon))
         .merge(gc::routes(runs))
         .merge(doctor::routes(runs))
         .merge(land::routes(runs))
+        .merge(work::routes(&work))
         .merge(console::routes(runs))
         .merge(turns::routes(runs))
         .merge(runs::routes(runs))

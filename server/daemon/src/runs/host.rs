@@ -45,7 +45,7 @@ impl Hosting {
 }
 
 /// A run as a caller. It has no process, so it is no session of the checkout's agent.
-pub(super) fn caller(root: &Path, cwd: &Path, env: &Environment) -> Caller {
+pub fn caller(root: &Path, cwd: &Path, env: &Environment) -> Caller {
     let forwarded = env.iter().filter(|(name, _)| FORWARDED_VARIABLES.contains(name));
     Caller {
         root: root.to_owned(),
@@ -84,6 +84,9 @@ impl Host for Hosting {
         (spec.base_url, spec.model, spec.key) = (access.base_url, access.model, access.key);
         (spec.effort, spec.ceiling) = (request.effort, request.ceiling);
         (spec.deadlines.turn, spec.shell) = (request.timeout, request.shell);
+        if let Some(session) = request.resume {
+            (spec.resume, spec.resumed_cost_usd) = (Some(session.id), session.cost_usd);
+        }
         let decider = Decider::unattended(guards, request.rules);
         let pass_on = move |update| drop(updates.send(update));
         Ok(run_turn(&spec, decider, &request.prompt, request.cancel, pass_on).await)

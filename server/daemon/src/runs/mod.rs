@@ -16,6 +16,8 @@ use trycore_runs::topology::{Access, Topology};
 
 pub use self::guards::guards;
 use self::host::Hosting;
+pub use self::host::caller;
+pub use self::queue::work_of;
 pub use self::routes::routes;
 use crate::daemon::Daemon;
 

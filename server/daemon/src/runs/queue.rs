@@ -1,6 +1,7 @@
 //! A run's dealings with the hub, as the agent of its checkout.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use trycore_base::process::Environment;
@@ -8,6 +9,7 @@ use trycore_base::text;
 use trycore_proto::event::{Event, MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, Verdict};
 use trycore_runs::ports::{Closing, Finished, Hold, HubReport, Queue, Slice};
 use trycore_runs::{Error, Result};
+use trycore_worker::agent::Agent;
 use trycore_worker::ops::{self, Op};
 use trycore_worker::outbox::Row;
 use trycore_worker::projection;
@@ -29,7 +31,10 @@ impl Queue for Hosting {
         }
     }
 
-    async fn base(&self, root: &Path, _: &Slice, env: &Environment) -> Result<String> {
+    async fn base(&self, root: &Path, slice: &Slice, env: &Environment) -> Result<String> {
+        if slice.managed {
+            return Ok(self.daemon.worktrees.ground(env).await?);
+        }
         let agent = self.owner(root).await?;
         let (slice, mut notes) = (agent.view.record().projection.active_slice.clone(), Vec::new());
         let base =
@@ -44,9 +49,12 @@ impl Queue for Hosting {
     }
 
     async fn holds(&self, root: &Path, slice: &str) -> Result<bool> {
-        let record = self.owner(root).await?.view.record();
-        let active = record.projection.active_slice.as_ref();
-        Ok(record.lost.is_none() && active.is_some_and(|active| active.slice_id == slice))
+        let holds = |agent: &Arc<Agent>| {
+            let record = agent.view.record();
+            let active = record.projection.active_slice.as_ref();
+            record.lost.is_none() && active.is_some_and(|active| active.slice_id == slice)
+        };
+        Ok(holds(&self.owner(root).await?) || self.daemon.worktrees.workers().iter().any(holds))
     }
 
     async fn close(&self, root: &Path, work: Finished, env: &Environment) -> Result<Closing> {
@@ -66,12 +74,16 @@ impl Queue for Hosting {
 
     async fn report(&self, root: &Path, slice: &str, key: &str, report: &HubReport) -> Result<()> {
         let agent = self.owner(root).await?;
-        let row = Row::new(&event_of(report), Some(slice), agent.owner(), agent.now());
-        Ok(agent.enqueue(vec![row.with_id(text::stable_id(key))]).await?)
+        let row = match report {
+            HubReport::Proposal(it) => agent.epic_proposal(&it.title, &it.description).await,
+            _ => event_of(report).map(|it| Row::new(&it, Some(slice), agent.owner(), agent.now())),
+        };
+        let row = row.map(|row| row.with_id(text::stable_id(key)));
+        Ok(agent.enqueue(Vec::from_iter(row)).await?)
     }
 }
 
-fn work_of(slice: &projection::Slice) -> Result<Slice> {
+pub fn work_of(slice: &projection::Slice) -> Result<Slice> {
     let epic = slice.epic_code.clone();
     let title =
         slice.epic_title.iter().fold(epic.clone(), |code, title| format!("{code}: {title}"));
@@ -93,13 +105,16 @@ fn work_of(slice: &projection::Slice) -> Result<Slice> {
         goal: parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n"),
         paths: slice.files_scope.clone().try_into().map_err(unusable)?,
         checkpoint: left_at.filter(|commit| !commit.is_empty()),
+        managed: false,
         epic,
     })
 }
 
-fn event_of(report: &HubReport) -> Event {
+fn event_of(report: &HubReport) -> Option<Event> {
     let fit = |words: &str, limit| text::cut(&text::printable(words), limit);
-    match report {
+    Some(match report {
+        HubReport::Proposal(_) => return None,
+        HubReport::Resumption(note) => Event::SliceResumed { note: fit(note, MAX_TEXT_CHARS) },
         HubReport::Progress(note) => Event::ProgressNoted { note: fit(note, MAX_TEXT_CHARS) },
         HubReport::Escalation(cause) => Event::SliceEscalated { cause: fit(cause, MAX_TEXT_CHARS) },
         HubReport::Checkpoint { branch, commit, summary } => Event::CheckpointRecorded {
@@ -118,5 +133,5 @@ fn event_of(report: &HubReport) -> Event {
                 details_ref: None,
             }
         }
-    }
+    })
 }

@@ -20,6 +20,7 @@ use trycore_runs::Result;
 use trycore_runs::run::launch::Mode;
 
 use self::args::{Group, Reporting, Which};
+pub use self::progress::Screen;
 use self::remote::Remote;
 pub use self::remote::person;
 use super::output;

@@ -207,7 +207,8 @@ impl Invocation {
     }
 }
 
-pub(super) fn asked_gates(slice: &Slice) -> impl Iterator<Item = Gate> {
+/// The open gates that only a judgement can pass.
+pub fn asked_gates(slice: &Slice) -> impl Iterator<Item = Gate> {
     Gate::VARIANTS.iter().copied().filter(|gate| gate.is_optional() && slice.is_open(*gate))
 }
 

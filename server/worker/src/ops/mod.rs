@@ -31,6 +31,7 @@ use trycore_proto::local::{Caller, OpsRequest, Reply};
 use trycore_proto::slice::Phase;
 
 pub use self::args::{Line, is_served};
+pub use self::done::asked_gates;
 pub use self::op::Op;
 use self::reading::Files;
 use crate::agent::{Agent, Situation};

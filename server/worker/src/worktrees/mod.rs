@@ -3,6 +3,7 @@
 mod landing;
 mod queue;
 mod stranded;
+mod workers;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -99,8 +100,10 @@ impl Worktrees {
         if let Some(known) = agents.iter().find(|agent| agent.layout().root() == dir) {
             return Some(known.clone());
         }
-        let worktree =
-            Worktree::discover(dir).filter(|found| found.common_dir == self.repo.common_dir)?;
+        let worktree = self
+            .worker_at(dir)
+            .or_else(|| Worktree::discover(dir))
+            .filter(|found| found.common_dir == self.repo.common_dir)?;
         if let Some(known) = agents.iter().find(|agent| agent.layout().worktree == worktree) {
             return Some(known.clone());
         }

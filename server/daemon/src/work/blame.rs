@@ -1,0 +1,147 @@
+//! Whether a failure counts against the epic, or lies outside it.
+
+use jiff::Timestamp;
+use trycore_agents::ErrorClass;
+use trycore_runs::run::launch::Ending;
+use trycore_runs::run::report::headline;
+use trycore_runs::run::step::{self, Step};
+use trycore_runs::run::{Block, Run};
+
+/// How the system, git and SQLite say that a disk is full.
+const NO_ROOM: [&str; 4] =
+    ["no space left", "disk is full", "disk quota exceeded", "disk i/o error"];
+
+pub struct Failure {
+    /// A name that is the same whenever this attempt is looked at.
+    pub attempt: String,
+    pub reason: String,
+    pub blame: Blame,
+}
+
+pub enum Blame {
+    Epic,
+    /// The epic's, unless another fails in the same words.
+    Suspect(Trouble),
+    Outside(Trouble),
+}
+
+/// Something wrong that no epic is to blame for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trouble {
+    pub cause: String,
+    pub outlook: Outlook,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outlook {
+    /// It takes a person, as a login or a red branch does.
+    Lasting,
+    /// It may pass, as an outage or a full disk does.
+    Passing,
+    /// A usage limit, with its end if that is known.
+    Limit(Option<Timestamp>),
+}
+
+/// The words of the last failure that may not have been its epic's own.
+#[derive(Default)]
+pub struct Suspicion {
+    words: String,
+    first: String,
+    is_shared: bool,
+}
+
+impl Trouble {
+    pub fn new(cause: impl ToString) -> Trouble {
+        let cause = cause.to_string();
+        let outlook = if is_no_room(&cause) { Outlook::Passing } else { Outlook::Lasting };
+        Trouble { cause, outlook }
+    }
+
+    pub fn passing(cause: impl ToString) -> Trouble {
+        Trouble { cause: cause.to_string(), outlook: Outlook::Passing }
+    }
+}
+
+impl From<trycore_base::error::Error> for Trouble {
+    fn from(error: trycore_base::error::Error) -> Trouble {
+        Trouble::new(error)
+    }
+}
+
+impl From<trycore_runs::Error> for Trouble {
+    fn from(error: trycore_runs::Error) -> Trouble {
+        Trouble::new(error)
+    }
+}
+
+impl Suspicion {
+    /// Notes that `code` failed in `words`, and returns whether two epics now have.
+    pub fn is_shared(&mut self, code: &str, words: &str) -> bool {
+        if self.words != words {
+            *self = Suspicion { words: words.to_owned(), first: code.to_owned(), is_shared: false };
+        }
+        self.is_shared |= self.first != code;
+        self.is_shared
+    }
+}
+
+impl Failure {
+    /// What a run has failed with, if it has. `ending` is that of a launch that has just ended.
+    pub fn of(run: &Run, ending: Option<&Ending>) -> Option<Failure> {
+        if let Some(Ending { message, .. }) = ending.filter(|ending| ending.unforeseen) {
+            // The commands that it goes on to name are for a run that a person drives.
+            let ends = [" Then go on with `trycore run", "\nCommit a fix"];
+            let end = ends.iter().find_map(|words| message.rfind(words)).unwrap_or(message.len());
+            let reason = message[..end].to_owned();
+            let blame = match reason.starts_with("nothing is built on") || is_no_room(&reason) {
+                true => Blame::Outside(Trouble::new(&reason)),
+                false => Blame::Suspect(Trouble::new(headline(&reason))),
+            };
+            return Some(Failure { attempt: format!("{} {}", run.id(), run.seq), reason, blame });
+        }
+        let stage = run.current()?;
+        let attempt = format!("{} {} {}", run.id(), stage.name, stage.attempts);
+        if let Some(objection) = run.objection() {
+            let reason = format!("the reviewer objects: {objection}");
+            return Some(Failure { attempt, reason, blame: Blame::Epic });
+        }
+        let reason = matches!(step::next(run), Step::Failed(..)).then(|| reason(run))?;
+        Some(Failure { attempt, blame: blame(run, &reason), reason })
+    }
+}
+
+fn blame(run: &Run, reason: &str) -> Blame {
+    let is_unstaffed = match run.first_blocker() {
+        Some((task, _)) => task.is_blocked_by(Block::Unavailable),
+        None => !run.refusals.is_empty(),
+    };
+    let limits = run.refusals.values().filter(|error| error.class == ErrorClass::Quota);
+    let did_nothing = run.turns.last().is_none_or(|turn| turn.usage.tokens() == 0);
+    if is_unstaffed && limits.clone().next().is_some() {
+        let outlook = Outlook::Limit(limits.filter_map(|error| error.resets_at).min());
+        Blame::Outside(Trouble { cause: reason.to_owned(), outlook })
+    } else if is_unstaffed || is_no_room(reason) {
+        Blame::Outside(Trouble::new(reason))
+    } else if reason.starts_with("the turn failed (transient)") {
+        Blame::Suspect(Trouble::passing(headline(reason)))
+    } else if did_nothing && ["the turn failed", "install "].iter().any(|it| reason.starts_with(it))
+    {
+        Blame::Suspect(Trouble::new(headline(reason)))
+    } else {
+        Blame::Epic
+    }
+}
+
+/// Why the run's last attempt failed, with the end of the check's output.
+pub fn reason(run: &Run) -> String {
+    match (run.first_blocker(), step::next(run)) {
+        (Some((_, reason)), _) => reason.to_owned(),
+        (None, Step::Failed(_, reason)) => reason,
+        (None, _) => run.outcome(),
+    }
+}
+
+fn is_no_room(cause: &str) -> bool {
+    let cause = cause.to_lowercase();
+    NO_ROOM.iter().any(|words| cause.contains(words))
+}

@@ -1,0 +1,105 @@
+//! The digest and the forecast, as a person reads them.
+
+use std::fmt;
+
+use trycore_base::text;
+use trycore_runs::run::budget::dollars;
+
+use crate::api::{
+    Digest, Forecast, LandedEpic, ParkedEpic, Pending, ProposedEpic, WorkState, WorkerState,
+};
+
+/// How much of a reason the page shows. The JSON has all of it.
+const REASON_LINES: usize = 12;
+
+impl Digest {
+    pub fn headline(&self) -> String {
+        format!(
+            "{} landed on {}, {} parked, {} waiting. {} of {} spent.",
+            self.landed.len(),
+            self.branch,
+            self.parked.len(),
+            self.waiting.len(),
+            dollars(self.spent_usd),
+            dollars(self.budget_usd),
+        )
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f, "{}", self.headline())?;
+        if !self.landings.is_empty() {
+            writeln!(f, "\nLanded:")?;
+        }
+        for LandedEpic { code, title, diffstat, cost_usd, .. } in &self.landings {
+            writeln!(f, "  {code} {title} ({diffstat}; {})", dollars(*cost_usd))?;
+        }
+        if let Some(take) = &self.take {
+            writeln!(f, "To take it into your branch: {take}")?;
+        }
+        for ParkedEpic { code, title, kind, reason, command, .. } in &self.parked {
+            writeln!(f, "\nParked ({kind}): {code} {title}")?;
+            // A check's last lines say most.
+            let lines: Vec<&str> = reason.lines().filter(|line| !line.trim().is_empty()).collect();
+            let shown = if kind == "question" { lines.len() } else { REASON_LINES };
+            let from = lines.len().saturating_sub(shown).max(1);
+            for line in lines.iter().take(1).chain(lines.iter().skip(from)) {
+                writeln!(f, "    {line}")?;
+            }
+            writeln!(f, "  Next: {command}")?;
+        }
+        if !self.working.is_empty() {
+            writeln!(f, "\nUnder way: {}.", self.working.join(", "))?;
+        }
+        for WorkerState { epic, activity, .. } in &self.workers {
+            if let Some(epic) = epic {
+                writeln!(f, "  {}, {epic}: {}", activity.job, activity.action)?;
+            }
+        }
+        if !self.pending.is_empty() {
+            writeln!(f, "\nWaiting:")?;
+        }
+        self.pending.iter().try_for_each(|pending| writeln!(f, "  {pending}"))?;
+        if !self.proposed.is_empty() {
+            writeln!(f, "\nProposed by the agents, for you to decide in `trycore hub inbox`:")?;
+        }
+        for ProposedEpic { title, from } in &self.proposed {
+            writeln!(f, "  {title} (from {from})")?;
+        }
+        if let Some(trouble) = &self.trouble {
+            writeln!(f, "\nNo epic is to blame for this: {trouble}")?;
+        }
+        match self.state {
+            WorkState::Working => writeln!(f, "\nThe work goes on. `trycore work` follows it."),
+            WorkState::Stopped => writeln!(f, "\nThe work is stopped. `trycore work` resumes it."),
+            WorkState::OverBudget if self.exit_code() != 0 => {
+                let more = (self.spent_usd + self.budget_usd).ceil();
+                writeln!(f, "\nThe budget is reached. To go on: trycore work --budget {more}")
+            }
+            WorkState::OverBudget | WorkState::Idle => Ok(()),
+        }
+    }
+}
+
+impl fmt::Display for Pending {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}", self.code, self.title)?;
+        if self.waits.is_empty() { Ok(()) } else { write!(f, " ({})", self.waits.join(", ")) }
+    }
+}
+
+impl fmt::Display for Forecast {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (workers, checks) = (text::count(self.workers, "worker"), self.checks.join("`, `"));
+        let review = if self.review { " and a second agent's review" } else { "" };
+        let Forecast { agent, branch, .. } = self;
+        writeln!(f, "{workers} on {agent}. What passes `{checks}`{review} lands on {branch}.")?;
+        let [all, each, spent] =
+            [self.budget_usd, self.epic_budget_usd, self.spent_usd].map(dollars);
+        writeln!(
+            f,
+            "The ceilings are {all} in all, of which {spent} is spent, and {each} for an epic."
+        )
+    }
+}
