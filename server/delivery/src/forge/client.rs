@@ -28,7 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(65);
 /// GitHub asks for this gap between requests that change something.
 const WRITE_GAP: Duration = Duration::from_secs(1);
 const TRIES: u32 = 3;
-const MAX_PAGES: usize = 400;
+pub(super) const MAX_PAGES: usize = 400;
 
 pub struct Client {
     address: Address,

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::address::{self, Address, Dialect};
-use super::client::{Client, Fault};
+use super::client::{Client, Fault, MAX_PAGES};
 use super::people::Author;
 
 const SCHEME: &str = "issues:";
@@ -156,16 +156,34 @@ impl Client {
 
     /// What the forge's own links say that `issue` waits for, open or not, in any repository.
     pub async fn blockers(&self, issue: &Issue) -> Result<Vec<Issue>, Fault> {
-        let list = match (self.address().dialect(), &issue.issue_dependencies_summary) {
-            (Dialect::Gitea, _) => "dependencies",
-            (Dialect::GitHub, Some(Links { total_blocked_by: 1.. })) => "dependencies/blocked_by",
+        let list = format!("issues/{}/dependencies", issue.number);
+        let listed = match (self.address().dialect(), &issue.issue_dependencies_summary) {
+            (Dialect::Gitea, _) => self.until_nothing_is_new(&list).await,
+            (Dialect::GitHub, Some(Links { total_blocked_by: 1.. })) => {
+                self.all(&format!("{list}/blocked_by"), &[]).await
+            }
             (Dialect::GitHub, _) => return Ok(Vec::new()),
         };
-        match self.all::<Issue>(&format!("issues/{}/{list}", issue.number), &[]).await {
+        match listed {
             // A repository may have them turned off.
             Err(fault) if fault.is_gone() => Ok(Vec::new()),
             blockers => blockers,
         }
+    }
+
+    /// For a list that Gitea cuts into pages with no link and no count.
+    async fn until_nothing_is_new(&self, list: &str) -> Result<Vec<Issue>, Fault> {
+        let mut issues: Vec<Issue> = Vec::new();
+        for page in 1..=MAX_PAGES {
+            let query = [("limit", "50"), ("page", &page.to_string())];
+            let mut more = self.get::<Option<Vec<Issue>>>(list, &query).await?.unwrap_or_default();
+            more.retain(|new| issues.iter().all(|known| known.url != new.url));
+            if more.is_empty() {
+                break;
+            }
+            issues.extend(more);
+        }
+        Ok(issues)
     }
 
     /// Has our one comment on an issue say `text`, which is sent as it is: see [`super::words`].
