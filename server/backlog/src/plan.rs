@@ -1,6 +1,6 @@
 //! What importing a backlog would change on a board.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use trycore_base::error::{Error, Result};
 use trycore_base::text;
@@ -46,7 +46,12 @@ impl Plan {
             }
         }
         if backlog.is_whole {
-            leaving.extend(left.iter().map(|(_, card)| *card));
+            for (_, card) in left.iter().filter(|(_, card)| card.status != Status::Archived) {
+                match is_begun(card) {
+                    true => plan.keep(&card.spec.code, "it is begun"),
+                    false => leaving.push(*card),
+                }
+            }
         }
         plan.name_the_landed(&rows);
         plan.free_dependents(&known.met, board)?;
@@ -95,14 +100,25 @@ impl Plan {
             _ => self.finished += 1,
         }
         let card = row.epic.filter(|card| card.status != Status::Archived)?;
-        if is_begun(card) {
-            let code = &card.spec.code;
+        let code = &card.spec.code;
+        if row.outlives_its_item() {
             self.notes.push(format!(
                 "{place} is no longer open, but {code} is begun and stays; \
                  `trycore hub epic remove {code}` removes it"
             ));
+            return None;
         }
-        Some(card).filter(|card| !is_begun(card))
+        if is_begun(card) {
+            self.notes.push(format!(
+                "{place} is finished, so {code} leaves the queue although it was begun; \
+                 no branch is deleted"
+            ));
+        }
+        Some(card)
+    }
+
+    fn keep(&mut self, code: &str, why: &str) {
+        self.notes.push(format!("{code} is no longer listed as open, but {why}, so it stays"));
     }
 
     /// Their authors may expect them to be built.
@@ -113,23 +129,20 @@ impl Plan {
         self.landed = landed.map(|card| card.spec.code.clone()).collect();
     }
 
-    /// Removes these epics, but for those that are begun or needed.
+    /// Removes these epics, but for those that are needed.
     fn let_go(&mut self, leaving: &[&Card], board: &Board) {
-        let by_code: HashMap<_, _> = leaving.iter().map(|card| (&card.spec.code, *card)).collect();
+        let codes: HashSet<_> = leaving.iter().map(|card| &card.spec.code).collect();
         let mut edges = self.edges(board);
-        let stays = |code: &&String| by_code.get(*code).is_none_or(|card| is_begun(card));
+        let stays = |code: &&String| !codes.contains(*code);
         let mut reached: Vec<String> = edges.keys().filter(stays).cloned().collect();
         while let Some(code) = reached.pop() {
             reached.extend(edges.remove(&code).unwrap_or_default());
         }
-        for card in leaving.iter().filter(|card| card.status != Status::Archived) {
-            let code = &card.spec.code;
+        for code in leaving.iter().map(|card| &card.spec.code) {
             if edges.contains_key(code) {
                 self.revision.remove.push(code.clone());
             } else {
-                let why = if is_begun(card) { "it is begun" } else { "another epic needs it" };
-                self.notes
-                    .push(format!("{code} is no longer listed as open, but {why}, so it stays"));
+                self.keep(code, "another epic needs it");
             }
         }
         let removed: HashSet<_> = self.revision.remove.iter().collect();

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use trycore_hub::model::epic::Status;
 use trycore_hub::model::limits;
 use trycore_hub::views::{Board, Card};
 
@@ -25,6 +26,14 @@ impl<'a> Row<'a> {
         set_dependents_aside(&mut rows);
         give_codes(&mut rows, board);
         rows
+    }
+
+    /// Whether its epic stays although the item is not open. Work that is begun ends only if the
+    /// item is finished, and no agent is at it.
+    pub fn outlives_its_item(&self) -> bool {
+        let is_idle = |card: &Card| card.holder.is_none() && card.status != Status::Archived;
+        let is_over = |card| self.state == State::Finished && is_idle(card);
+        self.epic.is_some_and(|card| is_begun(card) && !is_over(card))
     }
 }
 
@@ -60,7 +69,7 @@ fn give_codes(rows: &mut [Row], board: &Board) {
         let mut take =
             |code: &String| limits::code(code).is_ok() && taken.insert(code.to_lowercase());
         row.code = match (row.epic, &row.item.name) {
-            (Some(card), _) if row.state == State::Open || is_begun(card) => {
+            (Some(card), _) if row.state == State::Open || row.outlives_its_item() => {
                 Some(card.spec.code.clone())
             }
             _ if row.state != State::Open => None,

@@ -135,6 +135,18 @@ fn work_that_is_begun_is_not_changed_silently() {
 }
 
 #[test]
+fn a_begun_epic_that_nobody_holds_leaves_only_when_its_item_is_finished() {
+    let team = Team::on(Store::Sqlite);
+    import(&team, "- Cart\n- Pay\n");
+    team.admin("epic add MINE --title Mine --depends-on EP-001").success();
+    team.agent("ana").claim("EP-001");
+    team.admin("epic release EP-001").success();
+    assert!(import(&team, "- Pay\n").contains("it is begun, so it stays"));
+    assert!(import(&team, "- [x] Cart\n- Pay\n").contains("EP-001 leaves the queue"));
+    assert_eq!(outline(&team.json("board")["epics"]), ["EP-002 Pay <> []", "MINE Mine <> []"]);
+}
+
+#[test]
 fn rules_headings_and_wrapped_lines_are_read_as_their_author_meant() {
     let repo = Sandbox::initialised();
     let text = "[Roadmap](x)\n\n---\n- Between rules\n---\n\n- [] A bare box\n\

@@ -8,6 +8,7 @@ use trycore_hub::model::limits::LINE_CHARS;
 
 use crate::item::{Backlog, Name, State, Words};
 use crate::markup::{Outline, uncommented};
+use crate::source::Source;
 
 pub fn read(changes: &Path, name: &str) -> Result<Backlog> {
     // A change that is archived has left the folder, and so leaves the queue.
@@ -16,8 +17,9 @@ pub fn read(changes: &Path, name: &str) -> Result<Backlog> {
         super::entries(changes)?.iter().filter(|it| it.is_dir() && !it.ends_with("archive"))
     {
         let read = |file: &str| -> Result<Option<String>> {
-            let text = files::read_optional_text(&folder.join(file))?;
-            Ok(text.map(|text| uncommented(&text.replace("\r\n", "\n"))))
+            let path = folder.join(file);
+            let text = files::read_optional_text(&path)?;
+            Ok(text.map(|text| uncommented(&Source::new(&path, &text).text)))
         };
         let id = folder.file_name().unwrap_or_default().to_string_lossy();
         let proposal = read("proposal.md")?.or(read("README.md")?).unwrap_or_default();

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use trycore_base::error::{Error, Result};
-use trycore_base::loose;
+use trycore_base::{loose, text};
 
 use crate::item::{Backlog, Name, State, Words};
 use crate::source::Source;
@@ -57,7 +57,8 @@ pub fn read(source: &Source, name: &str) -> Result<Backlog> {
             let (place, task): (_, Task) = (source.place_of(raw), source.json(raw.get())?);
             let id =
                 id(&task.id).ok_or_else(|| Error::new(format!("{place}: the task has no `id`")))?;
-            let first = *originals.entry((id.clone(), task.title.clone())).or_insert(tag);
+            let title = text::line(&task.title, usize::MAX);
+            let first = *originals.entry((id.clone(), title)).or_insert(tag);
             keys.insert(id.clone(), key(first, &id));
             if first == tag {
                 tasks.push((place, id, task));

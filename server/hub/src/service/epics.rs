@@ -31,7 +31,7 @@ impl Hub {
         self.revise(person, Revision { epics: bundle.epics, ..Revision::default() })
     }
 
-    /// As [`Hub::import`], and removes epics that are not begun.
+    /// As [`Hub::import`], and removes unfinished epics that nobody holds.
     pub fn revise(&self, person: &Person, revision: Revision) -> Result<Delta> {
         self.write(&person.project, |work| {
             if revision.graph_version.is_some_and(|read| read != work.project.graph_version) {
@@ -108,10 +108,11 @@ impl Work<'_, '_> {
         Ok(delta)
     }
 
-    /// Removes epics that are not begun, and that only each other may need.
+    /// Removes unfinished epics that nobody holds, and that only each other may need.
     fn withdraw(&mut self, codes: Vec<String>) -> Result<Vec<String>> {
         for code in &codes {
-            if self.epic(code)?.slice.is_some() {
+            let epic = self.epic(code)?;
+            if epic.holder().is_some() || epic.status() == Status::Archived {
                 let message =
                     format!("{code} was begun meanwhile, and nothing was imported; try again");
                 return Err(Error::conflict("begun", message));
