@@ -15,7 +15,7 @@ mod plan;
 mod row;
 mod source;
 
-pub use formats::read;
+pub use formats::{Past, Reading, read};
 pub use issues::{Reader, Selection, Subscription};
 pub use item::Backlog;
 pub use plan::Plan;

@@ -6,6 +6,7 @@
 mod gitea;
 #[cfg(unix)]
 mod github;
+mod harness;
 mod json;
 mod markdown;
 mod tools;

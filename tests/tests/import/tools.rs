@@ -88,6 +88,20 @@ fn openspec_gives_each_change_with_its_open_tasks() {
 }
 
 #[test]
+fn odd_line_ends_and_spaces_change_nothing_and_damage_is_named() {
+    let repo = Sandbox::initialised();
+    repo.write("changes/pay/proposal.md", "# Pay by card\r\rBuyers ask.\r");
+    repo.write("changes/pay/tasks.md", "\u{feff}* [X] Ask\r* [ ] Charge");
+    repo.trycore("import changes").success();
+    let tag = |title| json!({ "tasks": [{ "id": 1, "title": title }] });
+    repo.write_json("tasks.json", &json!({ "master": tag("A cart"), "b": tag("A\u{a0}cart ") }));
+    repo.trycore("import tasks.json").success();
+    repo.write("tasks.json", "{\"tasks\": [\n{},]}");
+    repo.trycore("import tasks.json").exits(1).says("tasks.json:2").lacks("bundle");
+    assert_eq!(outline(&board(&repo)), ["pay Pay by card <> [Charge]", "TM-1 A cart <> []"]);
+}
+
+#[test]
 fn an_unknown_dependency_or_a_cycle_names_its_line_and_imports_nothing() {
     let repo = Sandbox::initialised();
     let issue = |id, needs| json!({ "id": id, "title": "t", "dependencies": [{ "depends_on_id": needs, "type": "blocks" }] });

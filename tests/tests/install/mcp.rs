@@ -72,6 +72,19 @@ fn every_tool_reaches_its_op_and_none_is_a_persons_verb() {
 }
 
 #[test]
+fn an_agent_takes_a_named_epic_and_proposes_another_through_it() {
+    let repo = Sandbox::initialised();
+    repo.add_epic("A");
+    repo.trycore("hub epic add B --title t --depends-on A").success();
+    let mut server = connect(&repo);
+    assert!(call(&mut server, "claim", json!({"epic": "B"})).unwrap_err().contains("needs A"));
+    call(&mut server, "claim", json!({"epic": "A"})).unwrap();
+    call(&mut server, "propose_epic", json!({"title": "Refunds", "depends_on": ["A"]})).unwrap();
+    repo.trycore("hub inbox").says("Refunds");
+    repo.trycore("hub board").lacks("Refunds");
+}
+
+#[test]
 fn a_slice_is_verified_and_finished_through_it_at_a_hub_that_is_not_ours() {
     let (repo, hub) = (Sandbox::new(), FakeHub::start(Dialect::Live));
     hub.add_epic("EP-001");

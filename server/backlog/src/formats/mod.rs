@@ -2,6 +2,7 @@
 
 mod backlog_md;
 mod beads;
+mod build_state;
 mod bundle;
 mod markdown;
 mod openspec;
@@ -14,12 +15,19 @@ use std::path::{Path, PathBuf};
 use serde_json::value::RawValue;
 use trycore_base::error::{Error, Result};
 
+pub use self::build_state::Past;
 use crate::item::Backlog;
 use crate::source::Source;
 
+#[derive(Debug)]
+pub enum Reading {
+    Backlog(Backlog),
+    Past(Past),
+}
+
 /// Reads the backlog at `path`, where `-` is stdin. Its epics remember the path from `root` on, so
 /// that they are known again in any clone and from any folder.
-pub fn read(path: &Path, root: &Path) -> Result<Backlog> {
+pub fn read(path: &Path, root: &Path) -> Result<Reading> {
     if !path.is_dir() {
         return read_file(path, root);
     }
@@ -34,34 +42,52 @@ pub fn read(path: &Path, root: &Path) -> Result<Backlog> {
         _ => is_named(name).then(|| path.to_owned()),
     };
     if let Some(changes) = folder("changes") {
-        return openspec::read(&changes, &within(&changes, root));
+        return openspec::read(&changes, &within(&changes, root)).map(Reading::Backlog);
     }
     if let Some(tasks) = folder("tasks") {
-        return backlog_md::read(&tasks, &within(&tasks, root));
+        return backlog_md::read(&tasks, &within(&tasks, root)).map(Reading::Backlog);
     }
     Err(Error::new(format!("{} is not a folder that holds a backlog", path.display()))
         .hint("Name `backlog`, `openspec`, `.taskmaster` or `.beads`, or a file."))
 }
 
-fn read_file(path: &Path, root: &Path) -> Result<Backlog> {
+fn read_file(path: &Path, root: &Path) -> Result<Reading> {
     let (source, name) = (Source::read(path)?, within(path, root));
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     // Markdown may begin with a link.
     let opening: Vec<char> = source.text.chars().filter(|c| !c.is_whitespace()).take(2).collect();
     let mut backlog = match (extension.as_str(), &opening[..]) {
         ("md" | "markdown", _) => markdown::read(&source, &name),
+        // These two go by their names too, so that a damaged one is not called a bad bundle.
+        _ if path.ends_with("build-state.json") => {
+            return build_state::read(&source).map(Reading::Past);
+        }
+        (_, ['{', ..]) if path.ends_with("tasks.json") && first_object(&source).is_empty() => {
+            task_master::read(&source, &name)
+        }
         ("jsonl", _) => beads::read(&source),
-        ("json", _) | (_, ['{', ..] | ['[', '{' | ']']) => read_json(&source, &name),
+        ("json", _) | (_, ['{', ..] | ['[', '{' | ']']) => match first_object(&source) {
+            first if build_state::is_one(&first) && !first.contains_key("epics") => {
+                return build_state::read(&source).map(Reading::Past);
+            }
+            first => read_json(&source, &name, &first),
+        },
         _ => markdown::read(&source, &name),
     }?;
     // What comes through a pipe today need not be the list that came yesterday.
     backlog.is_whole &= path.is_file();
-    Ok(backlog)
+    Ok(Reading::Backlog(backlog))
 }
 
-fn read_json(source: &Source, name: &str) -> Result<Backlog> {
+type Object<'a> = BTreeMap<String, &'a RawValue>;
+
+/// Empty if the text begins with anything else.
+fn first_object(source: &Source) -> Object<'_> {
     let mut values = serde_json::Deserializer::from_str(&source.text).into_iter();
-    let first: BTreeMap<String, &RawValue> = values.next().and_then(Result::ok).unwrap_or_default();
+    values.next().and_then(Result::ok).unwrap_or_default()
+}
+
+fn read_json(source: &Source, name: &str, first: &Object) -> Result<Backlog> {
     let has = |key| first.contains_key(key);
     if has("epics") || has("bundle") {
         bundle::read(source, name)

@@ -88,6 +88,9 @@ fn projects() -> Vec<Route> {
         route("PUT /facts/{name}", "State a fact", |call: Call, Json(FactValue { value })| {
             call.hub.set_fact(&call.by, call.param("name"), &value).map(Json)
         }),
+        route("POST /carryover", "Take finished epics and facts", |call: Call, Json(body)| {
+            call.hub.carry_over(&call.by, body).map(Json)
+        }),
         route("POST /cutover", "End dual mode", |call: Call, ()| {
             call.hub.cutover(&call.by).map(Json)
         }),

@@ -77,7 +77,7 @@ fn check_branch(name: &str) -> Result<()> {
     Ok(())
 }
 
-fn check_commit(id: &str) -> Result<()> {
+pub(crate) fn check_commit(id: &str) -> Result<()> {
     let is_hash = (4..=64).contains(&id.len()) && id.chars().all(|c| c.is_ascii_hexdigit());
     require!(is_hash, "a commit is named by its hash");
     Ok(())

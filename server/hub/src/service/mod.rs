@@ -4,6 +4,7 @@ mod access;
 mod backlog;
 mod board;
 mod briefing;
+mod carryover;
 mod claim;
 mod context;
 mod decisions;

@@ -1,5 +1,7 @@
 //! What agents and people send. Unknown keys are ignored, since clients of several ages call.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -156,8 +158,32 @@ pub struct Revision {
     /// The board's. If the graph has changed since, the revision is refused.
     pub graph_version: Option<i64>,
     pub epics: Vec<Draft>,
-    /// Epics that are not begun, and leave the queue.
+    /// Unfinished epics that nobody holds, and that leave the queue.
     pub remove: Vec<String>,
+}
+
+/// What a project did before it had a hub.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Carryover {
+    pub finished: Vec<Finished>,
+    /// A commit that has their work. With it, they count as landed.
+    pub commit: Option<String>,
+    pub facts: BTreeMap<String, Value>,
+    /// Only say what would change.
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Finished {
+    #[schemars(with = "Name")]
+    pub code: String,
+    /// An epic that the hub has keeps its own.
+    #[schemars(with = "Line")]
+    pub title: String,
+    /// Whether a release covers it.
+    #[serde(default)]
+    pub released: bool,
 }
 
 /// Changes to a project's settings. What is absent stays as it is.

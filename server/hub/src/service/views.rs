@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use trycore_proto::backlog::{Parked, Proof, Reopened, Wait};
 use trycore_proto::slice::Phase;
 
+use super::requests::Finished;
 use crate::model::access::{AgentRecord, TokenInfo};
 use crate::model::context::Manifest;
 use crate::model::epic::{Epic, Spec, Status};
@@ -123,6 +124,17 @@ pub struct Delta {
     pub epics_removed: Vec<String>,
     pub stories_added: Vec<String>,
     pub stories_changed: Vec<String>,
+}
+
+/// What came of a carry-over.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Carried {
+    pub finished: Vec<Finished>,
+    /// Finished in the file, and left alone because an agent holds them.
+    pub held: Vec<String>,
+    pub facts: BTreeMap<String, serde_json::Value>,
+    /// Those that were stated otherwise at the hub, as they stay.
+    pub facts_kept: BTreeMap<String, serde_json::Value>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! The client of the admin API, for the embedded hub or a served one.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url};
@@ -7,8 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use trycore_base::error::{Error, Result};
+use trycore_base::layout::{self, Layout};
 use trycore_base::{http, text};
 use trycore_hub::DEFAULT_PROJECT;
+use trycore_worker::credentials::Credentials;
 
 use crate::cli::{daemon, output};
 
@@ -47,13 +50,19 @@ impl Admin {
             }
             None => daemon::embedded_hub().await.map(|(client, root)| (client, root, None))?,
         };
-        let root = root
-            .trim_end_matches('/')
-            .trim_end_matches("/api/orchestrator")
-            .trim_end_matches("/api/admin");
-        let mut base = http::parse_url(&format!("{root}/api/admin"))?;
-        base.query_pairs_mut().append_pair("project", &target.project);
-        Ok(Admin { client, base, token, json: target.json })
+        Ok(Admin { client, base: base_url(&root, &target.project)?, token, json: target.json })
+    }
+
+    /// Whether this is the hub, and the project, that the clone's agents work for.
+    pub fn is_hub_of(&self, clone: &Layout) -> bool {
+        if self.token.is_none() {
+            return self.base.query_pairs().any(|(_, project)| project == DEFAULT_PROJECT);
+        }
+        let its_own = |file: PathBuf| {
+            let Credentials { url, project_id, .. } = Credentials::load(&file).ok()??;
+            base_url(&url, &project_id?).ok()
+        };
+        clone.first_existing(layout::CREDENTIALS).and_then(its_own).as_ref() == Some(&self.base)
     }
 
     /// Each segment of `path` is escaped, so it may be a user's text.
@@ -151,6 +160,17 @@ impl Call {
             ),
         })
     }
+}
+
+/// `root` may be the address of either API.
+fn base_url(root: &str, project: &str) -> Result<Url> {
+    let root = root
+        .trim_end_matches('/')
+        .trim_end_matches("/api/orchestrator")
+        .trim_end_matches("/api/admin");
+    let mut base = http::parse_url(&format!("{root}/api/admin"))?;
+    base.query_pairs_mut().append_pair("project", project);
+    Ok(base)
 }
 
 pub fn token_from_env() -> Option<String> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use clap::builder::NonEmptyStringValueParser;
 use serde::Serialize;
-use trycore_backlog::{Backlog, Plan, Reader, Selection, Subscription};
+use trycore_backlog::{Backlog, Plan, Reader, Reading, Selection, Subscription};
 use trycore_base::error::{Error, Result};
 use trycore_base::process::Environment;
 use trycore_base::text;
@@ -17,7 +17,7 @@ use trycore_hub::model::epic::Bundle;
 use trycore_hub::views::{Board, Delta};
 use trycore_proto::repo::Worktree;
 
-use super::{Admin, Target};
+use super::{Admin, Target, carryover};
 use crate::cli::{daemon, output};
 
 /// How many epics an import names. A dry run names them all.
@@ -26,7 +26,8 @@ const NAMED: usize = 20;
 #[derive(Debug, clap::Args)]
 pub struct Import {
     /// A Markdown list, issues.jsonl of beads, tasks.json of task-master, the folder of Backlog.md
-    /// or OpenSpec, or JSON of the form {"epics": [{"code", "title", ...}]}; - for stdin
+    /// or OpenSpec, the harness's build-state.json, or JSON of the form
+    /// {"epics": [{"code", "title", ...}]}; - for stdin
     #[arg(value_name = "PATH", required_unless_present = "issues")]
     #[arg(conflicts_with_all = ["issues", "label", "milestone"])]
     file: Option<PathBuf>,
@@ -72,8 +73,15 @@ impl Import {
         let Some(file) = &self.file else { return self.take_issues(admin).await };
         let here = std::env::current_dir().map_err(Error::new)?;
         let root = Worktree::discover(&here).map_or(here, |worktree| worktree.root);
-        let backlog = trycore_backlog::read(file, &root)?;
-        self.apply(admin, &backlog, &admin.get(&["board"]).send().await?).await
+        match trycore_backlog::read(file, &root)? {
+            Reading::Backlog(backlog) => {
+                self.apply(admin, &backlog, &admin.get(&["board"]).send().await?).await
+            }
+            Reading::Past(past) => {
+                let report = carryover::send(admin, past, self.dry_run).await?;
+                admin.report(&report, carryover::Report::print)
+            }
+        }
     }
 
     async fn take_issues(&self, admin: &Admin) -> Result<()> {

@@ -3,6 +3,7 @@
 mod access;
 mod admin;
 mod board;
+mod carryover;
 mod context;
 mod decisions;
 mod epics;

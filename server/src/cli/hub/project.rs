@@ -1,13 +1,14 @@
 //! `hub project …`, `hub fact` and `hub cutover`.
 
 use reqwest::Method;
+use serde::Serialize;
 use serde_json::{Value, json};
 use trycore_base::error::{Error, Result};
 use trycore_hub::model::project::{self, Project};
 use trycore_hub::requests::Settings;
 use trycore_hub::views;
 
-use super::{Admin, cell, list};
+use super::{Admin, carryover, cell, list};
 use crate::cli::output;
 
 #[derive(Debug, clap::Subcommand)]
@@ -109,20 +110,33 @@ pub struct Cutover {
     undo: bool,
 }
 
+#[derive(Serialize)]
+struct CutOver {
+    #[serde(flatten)]
+    slices: views::Cutover,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    carried: Option<carryover::Report>,
+}
+
 impl Cutover {
     pub async fn run(self, admin: &Admin) -> Result<()> {
         if self.undo {
             let project: Project = admin.request(Method::DELETE, &["cutover"]).send().await?;
             return admin.report(&project, |_| output::print("The hub takes mirrors again."));
         }
-        admin.report(&admin.post(&["cutover"]).send().await?, |views::Cutover { archived, leased }| {
+        let carried = carryover::send_own(admin).await;
+        let report = CutOver { slices: admin.post(&["cutover"]).send().await?, carried };
+        admin.report(&report, |CutOver { slices: views::Cutover { archived, leased }, carried }| {
+            carried.iter().for_each(carryover::Report::print);
             if !archived.is_empty() {
                 output::print(format!("Archived, having reached pr: {}", list(archived)));
             }
             if !leased.is_empty() {
                 output::print(format!("Still with their agents: {}", list(leased)));
             }
-            output::print("The hub now refuses mirrors. In each clone, run `trycore init --mode runtime`.");
+            output::print(
+                "The hub now refuses mirrors. In each clone, run `trycore init --mode runtime`.",
+            );
         })
     }
 }
