@@ -7,6 +7,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::error::Result;
+use crate::groups::Groups;
+use crate::model::log::LoggedEvent;
 use crate::model::project::Project;
 use crate::store::{Access, Postgres, Sqlite, Store, Tx};
 
@@ -35,8 +37,21 @@ impl Default for Options {
 #[derive(Clone)]
 pub struct Hub {
     store: Arc<dyn Store>,
+    pub(crate) groups: Arc<Groups<Job>>,
     pub(crate) options: Options,
 }
+
+/// A transaction on one project. The project and the new events are written when it ends.
+pub(crate) struct Work<'t, 'c> {
+    pub tx: &'t mut Tx<'c>,
+    pub project: Project,
+    /// When a lease given or renewed now runs out.
+    pub lease_end: Timestamp,
+    pub new_events: Vec<LoggedEvent>,
+}
+
+/// One request's part in a transaction that several share.
+pub(crate) type Job = Box<dyn FnOnce(&mut Work) -> Result<()> + Send>;
 
 /// Someone who decides, and the project that they are looking at. The name goes in the audit log.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,7 +91,7 @@ impl Hub {
     }
 
     fn over(store: impl Store + 'static, options: Options) -> Result<Hub> {
-        let hub = Hub { store: Arc::new(store), options };
+        let hub = Hub { store: Arc::new(store), groups: Arc::default(), options };
         hub.transact(Access::Write, |tx| tx.add_project(&Project::new(DEFAULT_PROJECT)))?;
         Ok(hub)
     }

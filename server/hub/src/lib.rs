@@ -11,6 +11,7 @@
 pub mod console;
 mod error;
 mod format;
+mod groups;
 mod http;
 mod hub;
 pub mod model;

@@ -1,5 +1,6 @@
 //! What the benchmarks share: timing contenders, and reporting figures beside their targets.
 
+pub mod crowd;
 pub mod race;
 
 use serde::Serialize;

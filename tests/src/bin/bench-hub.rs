@@ -12,6 +12,7 @@ use clap::Parser;
 use serde_json::{Value, json};
 use trycore_tests::bench::Report;
 use trycore_tests::bench::Target::{AtLeast, AtMost};
+use trycore_tests::bench::crowd::{Crowd, LEASE};
 use trycore_tests::bench::race::{Contender, Timing, race};
 use trycore_tests::sandbox::Sandbox;
 use trycore_tests::served::{Agent, Store, Team, event, finishing_events};
@@ -31,16 +32,23 @@ struct Args {
     /// Epics in the large project, with 100 past events for each; the small one has a tenth
     #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(100..))]
     epics: u32,
+    /// Agents that renew and report while claims are timed
+    #[arg(long, default_value_t = 1000)]
+    agents: usize,
     #[arg(long)]
     json: bool,
 }
 
 fn main() {
     let (args, mut report) = (Args::parse(), Report::default());
-    measure(&args, &mut report, "SQLite", || Store::Sqlite);
+    let mut measure = |store, new_store: &dyn Fn() -> Store| {
+        measure_one_agent(&args, &mut report, store, new_store);
+        measure_crowds(&args, &mut report, store, new_store);
+    };
+    measure("SQLite", &|| Store::Sqlite);
     #[cfg(unix)]
     if let Some(cluster) = trycore_tests::served::Cluster::start() {
-        measure(&args, &mut report, "PostgreSQL", || Store::Postgres(cluster.create_database()));
+        measure("PostgreSQL", &|| Store::Postgres(cluster.create_database()));
     }
     measure_imports(&args, &mut report);
     report.print(args.json);
@@ -80,7 +88,7 @@ fn measure_imports(args: &Args, report: &mut Report) {
     }
 }
 
-fn measure(args: &Args, report: &mut Report, store: &str, new_store: impl Fn() -> Store) {
+fn measure_one_agent(args: &Args, report: &mut Report, store: &str, new_store: impl Fn() -> Store) {
     let epics = args.epics as usize;
     eprintln!("{store}: writing the past");
     let [small, large] = [epics / 10, epics].map(|epics| with_a_past(args, new_store(), epics));
@@ -110,6 +118,50 @@ fn measure(args: &Args, report: &mut Report, store: &str, new_store: impl Fn() -
     report.timings.extend(timings);
 }
 
+fn measure_crowds(args: &Args, report: &mut Report, store: &str, new_store: impl Fn() -> Store) {
+    let rounds = args.epics / 25;
+    let [quiet, busy] = [(); 2].map(|()| {
+        let repo = sandbox(args).with_env("TRYCORE_LEASE_TTL_S", LEASE.as_secs().to_string());
+        with_epics(Team::in_sandbox(new_store(), repo), args.agents + 2 * rounds as usize + 64)
+    });
+    let name = |what: &str| format!("{store}: {what}");
+
+    eprintln!("{store}: {} agents", args.agents);
+    let pause = || thread::sleep(LEASE / rounds);
+    let contenders = vec![
+        Contender::new(&name("claim, alone"), claims(quiet.agent("claimer"))).after(pause),
+        Contender::new(&name("claim, in a crowd"), claims(busy.agent("claimer"))).after(pause),
+    ];
+    let timings = Crowd::of(&busy, args.agents).working(|| race(rounds, contenders));
+    let ratio = timings[1].p99_ms / timings[0].p99_ms;
+    report.add(&name("p99 of a claim, in a crowd ÷ alone"), ratio, AtMost(10.0));
+    report.timings.extend(timings);
+
+    let (crowd, mut commit) = (Crowd::of(&quiet, 64), bare_commits(new_store(), quiet.repo.top()));
+    let commits = move || (0..100).map(|_| commit()).sum::<Duration>() / 100;
+    let contenders = vec![
+        Contender::new(&name("commit, mean of 100"), commits),
+        Contender::new(&name("event, 64 agents at once"), || crowd.time_an_event()),
+    ];
+    let timings = race(rounds / 40 + 1, contenders);
+    let [commits, events] = std::array::from_fn(|at| per_second(&timings[at]));
+    report.add(&name("events a second, 64 agents"), events, None);
+    report.add(&name("events of 64 agents ÷ commits"), events / commits, AtLeast(2.0));
+    report.timings.extend(timings);
+}
+
+fn sandbox(args: &Args) -> Sandbox {
+    let binaries = std::path::absolute(&args.binaries).unwrap();
+    Sandbox::empty().with_binaries(&binaries).with_env("TRYCORE_RATE_LIMIT", "0")
+}
+
+/// Each epic has a scope of its own.
+fn with_epics(team: Team, epics: usize) -> Team {
+    let epic = |n| json!({ "code": format!("EP-{n}"), "title": "Pay", "files_scope": [format!("src/{n}")] });
+    team.api().post("/import", json!({ "epics": Vec::from_iter((0..epics).map(epic)) })).ok();
+    team
+}
+
 fn per_second(timing: &Timing) -> f64 {
     1e3 / timing.p50_ms
 }
@@ -117,12 +169,7 @@ fn per_second(timing: &Timing) -> f64 {
 /// A hub whose project has `epics` epics, each with a scope, and 100 past events for each. They
 /// came through the API, from the slices of the epics that are archived.
 fn with_a_past(args: &Args, store: Store, epics: usize) -> Team {
-    let binaries = std::path::absolute(&args.binaries).unwrap();
-    let repo = Sandbox::empty().with_binaries(&binaries).with_env("TRYCORE_RATE_LIMIT", "0");
-    let team = Team::in_sandbox(store, repo);
-    let epic = |n| json!({ "code": format!("EP-{n}"), "title": "Pay", "files_scope": [format!("src/{n}")] });
-    team.api().post("/import", json!({ "epics": Vec::from_iter((0..epics).map(epic)) })).ok();
-
+    let team = with_epics(Team::in_sandbox(store, sandbox(args)), epics);
     let agents = ["first", "second"].map(|name| team.agent(name));
     let slices_each = (epics * 100).div_ceil(EVENTS_A_SLICE * agents.len());
     thread::scope(|scope| {

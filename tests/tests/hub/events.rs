@@ -1,5 +1,7 @@
 //! What agents report: each event is judged alone, counted once and kept in order.
 
+use std::thread;
+
 use serde_json::{Value, json};
 use trycore_tests::sandbox::work::column;
 use trycore_tests::served::{Agent, Store, Team, event, finishing_events};
@@ -8,6 +10,7 @@ on_both_stores![
     a_slice_goes_from_claim_to_archive_and_the_log_keeps_the_order,
     each_rejection_names_its_cause_and_spares_the_rest_of_the_batch,
     an_id_counts_once_on_every_route,
+    requests_that_share_a_commit_are_each_judged_alone,
     wiring_and_a_handoff_show_in_the_context,
     any_text_comes_back_as_it_was_sent,
     acknowledged_events_outlive_a_killed_hub,
@@ -111,6 +114,23 @@ fn an_id_counts_once_on_every_route(store: Store) {
     assert_eq!(ana.report(&early)["results"][0]["status"], "rejected");
     ana.deliver(&[event(&slice, "phase_advanced", json!({ "to": "change" }))]);
     ana.deliver(&early);
+}
+
+fn requests_that_share_a_commit_are_each_judged_alone(store: Store) {
+    let (team, ana, slice) = at_work(store);
+    let ben = team.agent("ben");
+    let notes: Vec<_> = (0..10).map(|number| note(&slice, &format!("step {number}"))).collect();
+    let accepted =
+        |note: &Value| ana.report(std::slice::from_ref(note))["accepted"].as_array().unwrap().len();
+    let taken: usize = thread::scope(|scope| {
+        scope.spawn(|| (0..10).for_each(|_| drop(ben.renew(&slice).is(409))));
+        scope.spawn(|| (0..10).for_each(|_| drop(ana.renew(&slice).ok())));
+        let send_all = || notes.iter().map(accepted).sum::<usize>();
+        let senders: Vec<_> = (0..8).map(|_| scope.spawn(send_all)).collect();
+        senders.into_iter().map(|sender| sender.join().unwrap()).sum()
+    });
+    assert_eq!(taken, notes.len());
+    assert_eq!(column(&team.log()[1..], "client_event_id"), column(&notes, "client_event_id"));
 }
 
 fn wiring_and_a_handoff_show_in_the_context(store: Store) {

@@ -1,6 +1,6 @@
 //! How large the things that a hub keeps may be.
 
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 
 pub const BODY_BYTES: usize = 16 << 20;
 pub const BATCH_EVENTS: usize = 1000;
@@ -45,5 +45,12 @@ pub fn text(what: &str, text: &str, limit: usize) -> Result<()> {
 
 pub fn list(what: &str, length: usize) -> Result<()> {
     require!(length <= LIST_ITEMS, "there are {length} {what}, and the limit is {LIST_ITEMS}");
+    Ok(())
+}
+
+pub fn batch(events: usize) -> Result<()> {
+    if events > BATCH_EVENTS {
+        return Err(Error::TooLarge(format!("a batch holds at most {BATCH_EVENTS} events")));
+    }
     Ok(())
 }

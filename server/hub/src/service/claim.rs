@@ -1,5 +1,6 @@
 //! Handing out slices, and keeping their leases.
 
+use jiff::Timestamp;
 use serde_json::json;
 use trycore_proto::backlog::{WaitKind, Wish};
 
@@ -36,24 +37,28 @@ impl Hub {
     }
 
     pub(crate) fn renew(&self, agent: &Bearer, request: Renewal) -> Result<LeaseTerms> {
-        self.write(&agent.project, |work| {
-            let lost =
-                || Error::conflict("lease_lost", "this agent does not hold the slice; claim again");
-            let mut epic = work.tx.epic_held_by(&agent.project, &agent.key)?.ok_or_else(lost)?;
-            let is_meant =
-                |slice: &&mut Slice| request.slice_id.as_ref().is_none_or(|id| *id == slice.id);
-            epic.slice
-                .as_mut()
-                .filter(is_meant)
-                .ok_or_else(lost)?
-                .lease_to(&agent.key, work.lease_end);
-            work.save(&epic)?;
-            Ok(LeaseTerms::new(work.lease_end, self.lease_ttl_s()))
-        })
+        let key = agent.key.clone();
+        let end = self.write_in_group(&agent.project, move |work| work.renew(&key, &request))?;
+        let lost =
+            || Error::conflict("lease_lost", "this agent does not hold the slice; claim again");
+        Ok(LeaseTerms::new(end.ok_or_else(lost)?, self.lease_ttl_s()))
     }
 }
 
 impl Work<'_, '_> {
+    /// Returns the lease's new end, unless the agent does not hold the slice.
+    fn renew(&mut self, agent: &str, request: &Renewal) -> Result<Option<Timestamp>> {
+        let Some(mut epic) = self.tx.epic_held_by(&self.project.id, agent)? else {
+            return Ok(None);
+        };
+        let is_meant =
+            |slice: &&mut Slice| request.slice_id.as_ref().is_none_or(|id| *id == slice.id);
+        let Some(slice) = epic.slice.as_mut().filter(is_meant) else { return Ok(None) };
+        slice.lease_to(agent, self.lease_end);
+        self.save(&epic)?;
+        Ok(Some(self.lease_end))
+    }
+
     fn choose(&mut self, agent: &str, wish: &Wish) -> Result<Option<Epic>> {
         let mut underway = self.underway()?;
         if let Some(code) = &wish.preferred_epic {

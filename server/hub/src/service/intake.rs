@@ -41,12 +41,14 @@ enum Fate {
 impl Hub {
     /// Judges each event on its own, in order, and commits the batch once.
     pub(crate) fn report(&self, agent: &Bearer, batch: Batch) -> Result<Ack> {
-        self.write(&agent.project, |work| {
+        limits::batch(batch.events.len())?;
+        let key = agent.key.clone();
+        self.write_in_group(&agent.project, move |work| {
             let mut current = Current::default();
             let ack = work.judge_each(batch.events, |work, reported| {
                 let slice_id = reported.slice_id.as_str().map(str::to_owned);
                 let entry = Entry::from(reported);
-                work.take(&mut current, &agent.key, slice_id.as_deref(), &entry.event()?, entry)
+                work.take(&mut current, &key, slice_id.as_deref(), &entry.event()?, entry)
             })?;
             current.save(work).map(|()| ack)
         })
@@ -122,12 +124,6 @@ impl Work<'_, '_> {
         batch: Vec<Reported>,
         mut take: impl FnMut(&mut Self, Reported) -> Result<()>,
     ) -> Result<Ack> {
-        if batch.len() > limits::BATCH_EVENTS {
-            return Err(Error::TooLarge(format!(
-                "a batch holds at most {} events",
-                limits::BATCH_EVENTS
-            )));
-        }
         let check_id = |id: &str| limits::line("client_event_id", id);
         let ids: Vec<_> = batch
             .iter()
@@ -135,6 +131,8 @@ impl Work<'_, '_> {
             .filter(|id| check_id(id).is_ok())
             .collect();
         let mut logged = self.tx.logged_ids(&self.project.id, &ids)?;
+        // A retry may share the transaction with the attempt that it repeats.
+        logged.extend(self.new_events.iter().map(|event| event.client_event_id.clone()));
         let mut ack = Ack::default();
         for reported in batch {
             let id = reported.client_event_id.clone();

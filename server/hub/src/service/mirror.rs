@@ -38,6 +38,7 @@ struct Reverted {
 
 impl Hub {
     pub(crate) fn mirror(&self, agent: &Bearer, request: Transitions) -> Result<Ack> {
+        limits::batch(request.transitions.len())?;
         self.write(&agent.project, |work| {
             if work.project.cut_over {
                 let message =

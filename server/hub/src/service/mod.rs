@@ -21,26 +21,17 @@ pub mod requests;
 mod transfer;
 pub mod views;
 
-use jiff::Timestamp;
+use std::sync::mpsc::sync_channel;
+
 use serde_json::Value;
 use uuid::Uuid;
 
 use crate::error::{Error, Result};
-use crate::hub::Hub;
+use crate::hub::{Hub, Job, Work};
 use crate::model::context::Manifest;
 use crate::model::epic::Epic;
 use crate::model::log::{AuditEntry, LoggedEvent, Origin};
-use crate::model::project::Project;
 use crate::store::{Access, Document, Tx};
-
-/// A transaction on one project. The project and the new events are written when it ends.
-struct Work<'t, 'c> {
-    tx: &'t mut Tx<'c>,
-    project: Project,
-    /// When a lease given or renewed now runs out.
-    lease_end: Timestamp,
-    new_events: Vec<LoggedEvent>,
-}
 
 impl Hub {
     fn read<T>(&self, project: &str, work: impl FnOnce(&mut Work) -> Result<T>) -> Result<T> {
@@ -50,6 +41,21 @@ impl Hub {
     /// No other write to the project, on any replica, runs meanwhile.
     fn write<T>(&self, project: &str, work: impl FnOnce(&mut Work) -> Result<T>) -> Result<T> {
         self.work(Access::Write, project, work)
+    }
+
+    /// As `write`, in a transaction that others may share. An error fails them all, so a refusal
+    /// has to be part of `T`, and to leave everything as it was.
+    fn write_in_group<T: Send + 'static>(
+        &self,
+        project: &str,
+        work: impl FnOnce(&mut Work) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (tell, told) = sync_channel(1);
+        let job: Job = Box::new(move |shared| work(shared).map(|value| _ = tell.send(value)));
+        self.groups.join(project, job, |jobs| {
+            self.write(project, |shared| jobs.into_iter().try_for_each(|job| job(shared)))
+        })?;
+        told.recv().map_err(Error::storage)
     }
 
     fn work<T>(
