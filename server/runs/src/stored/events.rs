@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use trycore_base::stored::{Mirror, mirror};
 
-use super::mirror::{Mirror, mirror};
 use super::parts::*;
 use super::settings::{Config, Ending, Launch};
 use super::teams::Team;

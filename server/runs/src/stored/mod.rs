@@ -5,7 +5,6 @@
 //! only grows.
 
 mod events;
-mod mirror;
 mod parts;
 mod settings;
 mod teams;
@@ -14,8 +13,8 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use trycore_base::stored::Mirror;
 
-use self::mirror::Mirror;
 use crate::run::event::Entry;
 use crate::topology::Topology;
 use crate::view::Listing;

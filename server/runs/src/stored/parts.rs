@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use trycore_base::stored::{Mirror, mirror};
 
-use super::mirror::{Mirror, mirror};
 use crate::run::{self, budget, gate, plan, proof, report};
 
 mirror! {

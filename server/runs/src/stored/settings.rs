@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
 use serde_json::Value;
+use trycore_base::stored::{Mirror, mirror};
 
-use super::mirror::{Mirror, mirror};
 use super::parts::Policy;
+use crate::run::budget::Usd;
 use crate::run::{config, launch};
 
 mirror! {
@@ -73,4 +74,14 @@ mirror! {
 
     #[serde(rename_all = "snake_case")]
     enum Exit = launch::Exit { Done, Refused, Waiting, Failed, Interrupted, Orphaned, };
+}
+
+impl Mirror<Usd> for f64 {
+    fn of(live: &Usd) -> Self {
+        (*live).into()
+    }
+
+    fn live(self) -> Result<Usd, String> {
+        self.try_into()
+    }
 }

@@ -1,8 +1,8 @@
 //! The topology. People write exports by hand too, so a key may be missing but not misspelt.
 
 use std::collections::BTreeMap;
+use trycore_base::stored::{Mirror, mirror};
 
-use super::mirror::{Mirror, mirror};
 use crate::topology as live;
 
 mirror! {
