@@ -22,7 +22,7 @@ pub enum Error {
     Conflict { code: &'static str, message: String, facts: Map<String, Value> },
     #[error("{0}")]
     TooLarge(String),
-    #[error("too many requests with this token; try again in a second")]
+    #[error("too many requests; try again in a second")]
     RateLimited,
     /// The database failed. A change may or may not have been committed.
     #[error("{0}")]

@@ -85,6 +85,7 @@ impl Hub {
     }
 
     /// Connects to the PostgreSQL database at `url`, and creates the tables if need be.
+    /// It may be a list of libpq's keywords too, and libpq's variables and files add to it.
     /// The process must have installed a rustls provider.
     pub fn connect(url: &str, options: Options) -> Result<Hub> {
         Hub::over(Postgres::connect(url)?, options)

@@ -22,6 +22,7 @@ pub use error::{Error, Result};
 pub use http::AdminAccess;
 pub use hub::{DEFAULT_PROJECT, Hub, Options, Person};
 pub use service::{requests, views};
+pub use store::names_postgres;
 
 /// Property tests try the same cases in every run.
 #[cfg(test)]

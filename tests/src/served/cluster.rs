@@ -1,7 +1,7 @@
 //! A throwaway PostgreSQL cluster on loopback.
 
 use std::fs;
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::chown;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -11,12 +11,13 @@ use std::sync::OnceLock;
 use nix::unistd::User;
 use uuid::Uuid;
 
-use crate::sandbox::{platform, program};
+use crate::sandbox::{platform, program, wait_until};
 
 /// Debian keeps the server's programs off `PATH`, in `VERSION/bin` under this folder.
 const DEBIAN_VERSIONS: &str = "/usr/lib/postgresql";
 /// Runs once its stdin closes, which it does however the process that made the cluster ends.
 const CLEAN_UP: &str = r#"read -r _; "$0" stop -m immediate -D "$1/data"; rm -rf "$1""#;
+const POOL: &str = r#""$0" -q pooler.ini & read -r _; kill -9 $!"#;
 
 /// It is stopped and deleted when dropped, or when this process ends.
 pub struct Cluster {
@@ -24,6 +25,12 @@ pub struct Cluster {
     port: u16,
     password: String,
     janitor: Child,
+}
+
+/// It is stopped when dropped, or when this process ends.
+pub struct Pooler {
+    pub address: String,
+    shell: Child,
 }
 
 struct Programs {
@@ -45,6 +52,22 @@ impl Cluster {
     }
 
     fn create(bin: PathBuf) -> Cluster {
+        let password = Uuid::new_v4().simple().to_string();
+        Cluster::made_by(
+            bin,
+            password,
+            "initdb",
+            "-U trycore -A password --pwfile password -E UTF8",
+        )
+    }
+
+    /// A server that follows this one, and only reads until it is promoted.
+    pub fn standby(&self) -> Cluster {
+        let args = format!("-D data -R -c fast -d {}", self.url("postgres"));
+        Cluster::made_by(self.programs.bin.clone(), self.password.clone(), "pg_basebackup", &args)
+    }
+
+    fn made_by(bin: PathBuf, password: String, program: &str, args: &str) -> Cluster {
         let folder = tempfile::Builder::new().prefix("trycore-pg-").tempdir().unwrap().keep();
         let user = platform::is_root().then(|| User::from_name("nobody").unwrap().unwrap());
         let programs = Programs { bin, folder, user };
@@ -54,14 +77,13 @@ impl Cluster {
         janitor.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         let janitor = janitor.spawn().unwrap();
 
-        let password = Uuid::new_v4().simple().to_string();
         fs::write(programs.folder.join("password"), &password).unwrap();
-        programs.run("initdb", "-U trycore -A password --pwfile password -E UTF8 --no-sync");
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        programs.run(program, &format!("{args} --no-sync"));
+        let port = free_port();
         let cluster = Cluster { programs, port, password, janitor };
         cluster.configure(&format!(
             "listen_addresses = '127.0.0.1'\nport = {port}\nunix_socket_directories = ''\n\
-             max_connections = 300"
+             max_connections = 300\nwal_retrieve_retry_interval = 100"
         ));
         cluster.resume();
         cluster
@@ -77,6 +99,47 @@ impl Cluster {
 
     pub fn url(&self, database: &str) -> String {
         format!("postgres://trycore:{}@127.0.0.1:{}/{database}", self.password, self.port)
+    }
+
+    /// `HOST:PORT`.
+    pub fn address(&self) -> String {
+        format!("127.0.0.1:{}", self.port)
+    }
+
+    /// PgBouncer in transaction mode, with few sessions. None if it is not installed.
+    pub fn pooler(&self) -> Option<Pooler> {
+        let (pgbouncer, port, folder) = (program("pgbouncer")?, free_port(), &self.programs.folder);
+        fs::write(folder.join("users"), format!("\"trycore\" \"{}\"\n", self.password)).unwrap();
+        let settings = format!(
+            "[databases]\n* = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n\
+             listen_port = {port}\nunix_socket_dir =\nauth_type = plain\nauth_file = users\n\
+             pool_mode = transaction\ndefault_pool_size = 4\nserver_round_robin = 1\n",
+            self.port
+        );
+        fs::write(folder.join("pooler.ini"), settings).unwrap();
+        let mut shell = self.programs.command(Path::new("/bin/sh"));
+        shell.args(["-c", POOL]).arg(pgbouncer).stdin(Stdio::piped());
+        let pooler = Pooler { address: format!("127.0.0.1:{port}"), shell: shell.spawn().unwrap() };
+        wait_until("PgBouncer to listen", || TcpStream::connect(&pooler.address).is_ok());
+        Some(pooler)
+    }
+
+    pub fn promote(&self) {
+        self.programs.run("pg_ctl", "promote");
+    }
+
+    /// Changes a setting. Open sessions take it up a moment later.
+    pub fn set(&self, line: &str) {
+        self.configure(line);
+        self.programs.run("pg_ctl", "reload");
+    }
+
+    /// Lets in only those clients that show the server's own certificate.
+    pub fn demand_certificate(&self) {
+        let rule = "hostssl all all 127.0.0.1/32 password clientcert=verify-ca\n";
+        fs::write(self.programs.folder.join("data/pg_hba.conf"), rule).unwrap();
+        self.configure("ssl_ca_file = 'server.crt'");
+        self.programs.run("pg_ctl", "restart -l log");
     }
 
     /// Stops the server without a checkpoint, so that it must recover when it is resumed.
@@ -111,6 +174,16 @@ impl Drop for Cluster {
         // Waiting closes its stdin.
         let _ = self.janitor.wait();
     }
+}
+
+impl Drop for Pooler {
+    fn drop(&mut self) {
+        let _ = self.shell.wait();
+    }
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 impl Programs {

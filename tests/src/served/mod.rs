@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 pub use self::agent::{Agent, event, finishing_events};
 pub use self::caller::{Caller, Reply};
 #[cfg(unix)]
-pub use self::cluster::Cluster;
+pub use self::cluster::{Cluster, Pooler};
 use crate::sandbox::{Sandbox, ServedHub};
 
 /// A database that nothing has used yet.

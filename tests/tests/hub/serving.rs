@@ -1,7 +1,10 @@
 //! `hub serve` as an operator meets it: start-up, TLS, monitoring and shutdown.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
 use serde_json::Value;
-use trycore_tests::sandbox::{Repo, Run, Sandbox};
+use trycore_tests::sandbox::{DEADLINE, Repo, Run, Sandbox};
 use trycore_tests::served::{Caller, Store, Team};
 
 on_both_stores![health_and_metrics_need_no_token_and_name_no_project];
@@ -100,9 +103,6 @@ fn people_and_daemons_reach_a_hub_over_tls_if_they_trust_it() {
 #[cfg(unix)]
 #[test]
 fn a_terminated_hub_finishes_the_request_under_way() {
-    use std::io::{Read, Write};
-    use std::net::TcpStream;
-
     use trycore_tests::sandbox::platform::{Signal, signal};
     use trycore_tests::sandbox::wait_until;
 
@@ -123,4 +123,50 @@ fn a_terminated_hub_finishes_the_request_under_way() {
     let reply = std::io::read_to_string(stream).unwrap();
     assert!(reply.starts_with("HTTP/1.1 200"), "{reply}");
     hub.wait().success();
+}
+
+/// A request of an admin's whose body stops after its first byte.
+fn stalled_request(url: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(url.replace("http://", "")).unwrap();
+    stream.set_read_timeout(Some(DEADLINE)).unwrap();
+    let head = "POST /api/admin/epics HTTP/1.1\r\nHost: hub\r\nAuthorization: Bearer secret";
+    write!(stream, "{head}\r\nContent-Length: 99\r\n\r\n{{").unwrap();
+    stream
+}
+
+#[test]
+fn a_body_that_stalls_is_answered_logged_and_hung_up_on() {
+    let repo = Sandbox::empty();
+    let mut hub = serve(&repo, "hub.db").env("TRYCORE_HUB_PATIENCE_S", "1").spawn();
+    let mut reply = String::new();
+    stalled_request(&hub.first_line()).read_to_string(&mut reply).unwrap();
+    assert!(reply.starts_with("HTTP/1.1 408") && reply.contains("timeout"), "{reply}");
+    hub.output().stderr_has("body stopped coming");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_hub_takes_more_connections_than_its_soft_limit_of_files() {
+    let repo = Sandbox::empty();
+    let line = "ulimit -Sn 64 && exec trycore hub serve --listen 127.0.0.1:0 --database hub.db";
+    let hub = repo.program("sh", ["-c", line]).env("TRYCORE_ADMIN_TOKEN", "secret");
+    let mut hub = hub.env("TRYCORE_HUB_PATIENCE_S", "3600").spawn();
+    let url = hub.first_line();
+    let _held: Vec<_> = (0..100).map(|_| stalled_request(&url)).collect();
+    Caller::new(url, "").get("/healthz").ok();
+}
+
+#[test]
+fn callers_with_no_valid_token_are_limited_and_keep_out_neither_agents_nor_monitors() {
+    let team = Team::with_env(Store::Sqlite, "TRYCORE_RATE_LIMIT", "1");
+    let ana = team.agent("ana");
+    ana.context();
+    for (token, path) in [("wrong", "/api/admin/tokens"), ("", "/openapi.json"), ("", "/console")] {
+        let stranger = Caller::new(team.url(), token);
+        assert!((0..50).any(|_| stranger.get(path).status == 429), "{path}");
+    }
+    ana.context();
+    for path in ["/healthz", "/metrics"].repeat(3) {
+        Caller::new(team.url(), "").get(path).ok();
+    }
 }

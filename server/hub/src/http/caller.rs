@@ -8,6 +8,7 @@ use axum::http::request::Parts;
 use serde::Deserialize;
 
 use super::route::PathParams;
+use super::strangers::Recognition;
 use super::{AdminAccess, Api};
 use crate::error::{Error, Result};
 use crate::hub::{Bearer, DEFAULT_PROJECT, Person};
@@ -71,6 +72,7 @@ fn bearer(api: &Api, request: &Parts) -> Result<Option<TokenInfo>> {
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .ok_or(Error::Unauthorized)?;
     let token = api.hub.authenticate(secret.trim())?;
+    Recognition::grant(request);
     api.limiter.admit(&token.id, Instant::now())?;
     Ok(Some(token))
 }

@@ -8,6 +8,7 @@ mod monitor;
 mod openapi;
 mod rate;
 mod route;
+mod strangers;
 mod transfer;
 
 use std::sync::Arc;
@@ -15,9 +16,10 @@ use std::sync::Arc;
 use axum::routing::get;
 use axum::{Json, Router, middleware};
 
-use self::monitor::Metrics;
+use self::monitor::{Health, Metrics};
 use self::rate::RateLimiter;
 use self::route::Route;
+use self::strangers::Strangers;
 use crate::error::Error;
 use crate::hub::Hub;
 
@@ -47,16 +49,20 @@ impl Hub {
     }
 
     /// All that a team's hub serves: both APIs, `/console`, `/healthz`, `/metrics` and `/openapi.json`.
+    /// Callers without a token are told apart by their `ConnectInfo<SocketAddr>`.
     pub fn served_router(&self) -> Router {
         let metrics = Metrics::default();
+        let strangers = Arc::new(Strangers::new(self.options.rate_limit));
         self.router(AdminAccess::Token)
-            .route("/healthz", get(monitor::health).with_state(self.clone()))
-            .route("/metrics", get(monitor::metrics).with_state(metrics.clone()))
             .route("/openapi.json", get(async || Json(openapi::document())))
             .merge(crate::console::served(self.clone()))
             .fallback(async || {
                 Error::NotFound("the hub has no such route; see /openapi.json".into())
             })
+            .layer(middleware::from_fn_with_state(strangers, strangers::limit))
+            // Monitors may ask from the address of a proxy that is passing a flood on.
+            .route("/metrics", get(monitor::metrics).with_state(metrics.clone()))
+            .route("/healthz", get(monitor::health).with_state(Health::of(self.clone())))
             .layer(middleware::from_fn_with_state(metrics, monitor::measure))
     }
 }

@@ -31,9 +31,32 @@ struct Histogram {
     total: Duration,
 }
 
-/// 200 while the database answers, and 503 otherwise.
-pub async fn health(State(hub): State<Hub>) -> Result<Json<Value>> {
-    blocking(move || hub.check_health()).await?;
+/// Those who ask together share one check, so that they take one connection to the database.
+#[derive(Clone)]
+pub struct Health {
+    hub: Hub,
+    /// When the latest check began, and what it found.
+    latest: Arc<tokio::sync::Mutex<(Instant, Result<()>)>>,
+}
+
+impl Health {
+    pub fn of(hub: Hub) -> Health {
+        Health { hub, latest: Arc::new((Instant::now(), Ok(())).into()) }
+    }
+}
+
+/// 200 while the database would take a write, and 503 otherwise.
+pub async fn health(State(Health { hub, latest }): State<Health>) -> Result<Json<Value>> {
+    let asked = Instant::now();
+    let mut latest = latest.lock_owned().await;
+    // The lock goes along, since the check runs on if the caller hangs up.
+    let check = move || {
+        if latest.0 <= asked {
+            *latest = (Instant::now(), hub.check_health());
+        }
+        latest.1.clone()
+    };
+    blocking(check).await?;
     Ok(Json(json!({ "status": "ok" })))
 }
 

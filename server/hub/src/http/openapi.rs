@@ -16,7 +16,7 @@ const ERRORS: [(&str, &str); 8] = [
     ("409", "The request does not fit the present state"),
     ("413", "The body or the batch is too large"),
     ("422", "The request is malformed or breaks a rule"),
-    ("429", "Too many requests with this token"),
+    ("429", "Too many requests with this token, or from this address with no valid one"),
     ("503", "The database failed; a change may or may not have been committed"),
 ];
 

@@ -13,7 +13,7 @@ const BURST: Duration = Duration::from_secs(2);
 pub struct RateLimiter {
     /// The time that one request costs.
     cost: Option<Duration>,
-    /// For each valid token, when its bucket will be full again.
+    /// For each caller, when its bucket will be full again.
     full_at: Mutex<HashMap<String, Instant>>,
 }
 
@@ -23,16 +23,26 @@ impl RateLimiter {
         RateLimiter { cost, full_at: Mutex::default() }
     }
 
-    pub fn admit(&self, token_id: &str, now: Instant) -> Result<()> {
+    pub fn admit(&self, caller: &str, now: Instant) -> Result<()> {
         let Some(cost) = self.cost else { return Ok(()) };
         let mut buckets = self.full_at.lock();
-        let full_at = buckets.entry(token_id.to_owned()).or_insert(now);
+        if buckets.len() == buckets.capacity() && !buckets.contains_key(caller) {
+            buckets.retain(|_, full_at| *full_at > now);
+        }
+        let full_at = buckets.entry(caller.to_owned()).or_insert(now);
         let after = now.max(*full_at) + cost;
         if after > now + BURST {
             return Err(Error::RateLimited);
         }
         *full_at = after;
         Ok(())
+    }
+
+    /// Takes back the cost of a request that was admitted.
+    pub fn refund(&self, caller: &str) {
+        if let (Some(cost), Some(full_at)) = (self.cost, self.full_at.lock().get_mut(caller)) {
+            *full_at = full_at.checked_sub(cost).unwrap_or(*full_at);
+        }
     }
 }
 

@@ -20,9 +20,11 @@ impl Hub {
         self.transact(Access::Glance, |tx| tx.project(&person.project, Access::Glance))
     }
 
-    /// Succeeds if the database answers.
+    /// Succeeds if the database answers, and would take a write.
     pub fn check_health(&self) -> Result<()> {
-        self.project(&Person::owner()).map(drop)
+        self.transact(Access::Write, |tx| {
+            tx.project(crate::DEFAULT_PROJECT, Access::Read).map(drop)
+        })
     }
 
     pub fn create_project(&self, person: &Person, id: &str) -> Result<Project> {

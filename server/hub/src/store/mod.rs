@@ -11,7 +11,7 @@ mod tokens;
 use jiff::Timestamp;
 
 pub use self::documents::Document;
-pub use self::postgres::Postgres;
+pub use self::postgres::{Postgres, names_postgres};
 pub use self::sqlite::Sqlite;
 use crate::error::{Error, Result, require};
 use crate::format::Stored;

@@ -9,6 +9,7 @@ mod decisions;
 mod epics;
 mod fronts;
 mod import;
+mod listen;
 mod project;
 mod serve;
 mod tls;

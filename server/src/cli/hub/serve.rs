@@ -3,27 +3,33 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use axum::Router;
-use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::{GracefulShutdown, Watcher};
-use hyper_util::service::TowerToHyperService;
 use serde_json::json;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::time::timeout;
-use tokio_rustls::TlsAcceptor;
+use tokio::net::TcpListener;
 use trycore_base::error::{Error, Result};
 use trycore_base::{http, platform};
 use trycore_hub::{Hub, Options, Person};
 
 use super::admin::{TOKEN_VARIABLE, token_from_env};
-use super::tls;
+use super::{listen, tls};
 use crate::cli::output;
 
-/// How long a client has for its handshake or its headers, and a request to finish at shutdown.
-const PATIENCE: Duration = Duration::from_secs(30);
 const YEAR_S: u64 = 365 * 24 * 3600;
+/// What to do about a failure to connect, by some of its words. The first that fits counts.
+const REMEDIES: [(&str, &str); 10] = [
+    ("not valid for name", "Use a host that it names, or sslmode=verify-ca with sslrootcert=FILE."),
+    ("client certificate", "Give sslcert=FILE and sslkey=FILE."),
+    (
+        "certificate",
+        "Name its authority in sslrootcert=FILE or SSL_CERT_FILE, or set sslmode=disable.",
+    ),
+    ("support TLS", "Turn `ssl` on at the server, or leave sslmode out."),
+    ("allow writes", "Name the primary too, as in postgres://HOST1,HOST2/NAME."),
+    ("password", "Give the user's password in the URL, in PGPASSWORD or in ~/.pgpass."),
+    ("pg_hba.conf", "Let this user and this machine in, in the server's pg_hba.conf."),
+    ("permission denied", "The user must be able to create tables in the database."),
+    ("does not exist", "Create it first: the hub makes only its tables."),
+    ("error connecting", "Check the host and the port, as in postgres://USER@HOST:5432/NAME."),
+];
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "TRYCORE_ADMIN_TOKEN sets the token of the admin named `admin`.")]
@@ -38,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "S", env = "TRYCORE_LEASE_TTL_S", default_value_t = 300)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=YEAR_S))]
     lease_ttl: u64,
-    /// Requests a second that one token may make; 0 for no limit
+    /// Requests a second from one token, or one address without any; 0 for no limit
     #[arg(long, value_name = "N", env = "TRYCORE_RATE_LIMIT", default_value_t = 500)]
     rate_limit: u32,
     /// Serve HTTPS with this PEM certificate chain
@@ -71,7 +77,7 @@ impl Args {
         if tls.is_none() && !address.ip().is_loopback() {
             tracing::warn!("tokens cross the network unencrypted; give --tls-cert and --tls-key");
         }
-        serve(listener, tls, hub.served_router(), terminated).await;
+        listen::serve(listener, tls, hub.served_router(), terminated).await;
         Ok(())
     }
 
@@ -81,13 +87,13 @@ impl Args {
             rate_limit: Some(self.rate_limit).filter(|limit| *limit > 0),
             ..Options::default()
         };
-        let hub = match self.database.split_once("://") {
-            Some(("postgres" | "postgresql", _)) => {
-                Hub::connect(&self.database, options).map_err(unreachable_database)?
+        let hub = match self.database.as_str() {
+            database if trycore_hub::names_postgres(database) => {
+                Hub::connect(database, options).map_err(unreachable_database)?
             }
             // SQLite would take an empty name for a database that vanishes at exit.
-            None if !self.database.is_empty() => {
-                Hub::open(Path::new(&self.database), options).map_err(Error::new)?
+            path if !path.is_empty() && !path.contains("://") => {
+                Hub::open(Path::new(path), options).map_err(Error::new)?
             }
             _ => return Err(Error::new("--database is a file's path or a postgres:// URL")),
         };
@@ -110,53 +116,9 @@ impl Args {
 }
 
 fn unreachable_database(error: trycore_hub::Error) -> Error {
-    let hint = if error.to_string().contains("certificate") {
-        "Name its authority's certificate in SSL_CERT_FILE, or add ?sslmode=disable to the URL."
-    } else {
-        "The database must exist. A URL looks like postgres://USER:PASSWORD@HOST:5432/NAME."
-    };
-    Error::new(error).hint(hint)
-}
-
-/// Serves until `terminated`, and then lets the requests under way finish.
-async fn serve(
-    mut listener: TcpListener,
-    tls: Option<TlsAcceptor>,
-    router: Router,
-    terminated: impl Future<Output = ()>,
-) {
-    let (connections, mut terminated) = (GracefulShutdown::new(), std::pin::pin!(terminated));
-    loop {
-        let (stream, _) = tokio::select! {
-            // axum's `accept` waits and tries again when descriptors run out.
-            accepted = axum::serve::Listener::accept(&mut listener) => accepted,
-            () = &mut terminated => break,
-        };
-        tokio::spawn(connection(stream, tls.clone(), router.clone(), connections.watcher()));
+    let words = error.to_string();
+    match (error, REMEDIES.iter().find(|(sign, _)| words.contains(sign))) {
+        (trycore_hub::Error::Storage(_), Some((_, remedy))) => Error::new(words).hint(remedy),
+        _ => Error::new(words),
     }
-    drop(listener);
-    if timeout(PATIENCE, connections.shutdown()).await.is_err() {
-        tracing::warn!("stopping although some requests have not finished");
-    }
-}
-
-async fn connection(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, watcher: Watcher) {
-    let _ = stream.set_nodelay(true);
-    let Some(tls) = tls else { return converse(stream, router, watcher).await };
-    if let Ok(Ok(stream)) = timeout(PATIENCE, tls.accept(stream)).await {
-        converse(stream, router, watcher).await;
-    }
-}
-
-async fn converse(
-    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-    router: Router,
-    watcher: Watcher,
-) {
-    let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
-    // A client that hangs up is no concern of the hub's.
-    let _ = watcher
-        .watch(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)))
-        .await;
 }
