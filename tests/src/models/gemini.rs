@@ -23,6 +23,7 @@ fn last(reply: &Reply, text: &str) -> Value {
     response["candidates"][0]["finishReason"] = json!("STOP");
     response["usageMetadata"] = json!({
         "promptTokenCount": reply.input_tokens,
+        "cachedContentTokenCount": reply.cached_tokens,
         "candidatesTokenCount": reply.output_tokens,
         "totalTokenCount": reply.total_tokens(),
     });

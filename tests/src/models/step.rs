@@ -25,12 +25,21 @@ pub struct Step {
     pub(super) stalls: bool,
     pub(super) headers: HeaderMap,
     tokens: (u64, u64),
+    cached_tokens: u64,
 }
 
 impl Step {
     fn new(act: Act) -> Step {
         let (delay, headers) = (Duration::ZERO, HeaderMap::new());
-        Step { act, delay, repeats: false, stalls: false, headers, tokens: (1000, 100) }
+        Step {
+            act,
+            delay,
+            repeats: false,
+            stalls: false,
+            headers,
+            tokens: (1000, 100),
+            cached_tokens: 0,
+        }
     }
 
     /// Says `text`, a word at a time, which ends the turn.
@@ -82,6 +91,11 @@ impl Step {
         Step { tokens: (input_tokens, output_tokens), ..self }
     }
 
+    /// How many of its input tokens came from the cache. Only the Gemini API tells this.
+    pub fn cached(self, cached_tokens: u64) -> Step {
+        Step { cached_tokens, ..self }
+    }
+
     /// A header of an error, such as `retry-after`.
     pub fn header(mut self, name: &'static str, value: &str) -> Step {
         self.headers.insert(name, value.parse().unwrap());
@@ -97,8 +111,8 @@ impl Step {
             Act::Call { name, input } => ("", call((name, input.clone()))),
         };
         let (input_tokens, output_tokens) = self.tokens;
-        let model = request.model().to_owned();
-        Reply { model, text: text.to_owned(), call, input_tokens, output_tokens }
+        let (model, cached_tokens) = (request.model().to_owned(), self.cached_tokens);
+        Reply { model, text: text.to_owned(), call, input_tokens, cached_tokens, output_tokens }
     }
 }
 
@@ -135,6 +149,7 @@ pub(super) struct Reply {
     /// A tool's name and input.
     pub call: Option<(String, Value)>,
     pub input_tokens: u64,
+    pub cached_tokens: u64,
     pub output_tokens: u64,
 }
 

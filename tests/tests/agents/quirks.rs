@@ -11,7 +11,8 @@ use crate::support::session;
 for_each_cli!(a_linked_worktree_has_its_clones_trust_and_a_command_its_folder: gemini Gemini);
 fn a_linked_worktree_has_its_clones_trust_and_a_command_its_folder(cli: Cli) {
     let call = json!({ "command": "git commit --allow-empty -m x", "dir_path": "inner" });
-    let model = Model::scripted([Step::tool("run_shell_command", call), Step::text("Done.")]);
+    let steps = [Step::tool("run_shell_command", call), Step::text("Done.").cached(900)];
+    let model = Model::scripted(steps);
     let repo = Sandbox::initialised().with_cli(cli, &model);
     repo.write("GEMINI.md", "Say periwinkle.");
     repo.commit_all("Add instructions");
@@ -23,7 +24,8 @@ fn a_linked_worktree_has_its_clones_trust_and_a_command_its_folder(cli: Cli) {
 
     let turn = session(&linked, cli.id()).without_env("GEMINI_CLI_TRUST_WORKSPACE").run();
     assert!(model.turns()[0].body.to_string().contains("periwinkle"), "{turn}");
-    turn.success().says("denied by the guards");
+    // Its count of the input holds the cached tokens already.
+    turn.success().says("denied by the guards").says("2000 tokens in");
 }
 
 for_each_cli!(it_reads_claude_md_where_there_is_no_agents_md: opencode OpenCode);
@@ -48,4 +50,17 @@ fn a_profiles_key_beats_its_settings_and_it_schedules_nothing(cli: Cli) {
     session(&repo, cli.id()).args("--profile local").run().success();
     assert_eq!(model.turns()[0].key.as_deref(), Some("sk-local"));
     assert!(!repo.exists(".claude/scheduled_tasks.json"));
+}
+
+for_each_cli!(it_asks_about_a_line_that_has_no_command: opencode OpenCode);
+fn it_asks_about_a_line_that_has_no_command(cli: Cli) {
+    let lines = ["> README.md", "cd . > README.md", "env > seen.txt"];
+    let model = Model::scripted(lines.map(Step::command).into_iter().chain([Step::text("Done.")]));
+    let repo = Sandbox::initialised().with_cli(cli, &model);
+    let before = repo.read("README.md");
+    let turn = session(&repo, cli.id()).stdin("n\nn\ny\n").run().success();
+    turn.says("run > README.md").says("run cd . > README.md").lacks(": ; ");
+    assert_eq!(repo.read("README.md"), before);
+    assert!(!repo.read("seen.txt").contains("\nnpm_config_fetch"));
+    assert!(model.turns()[3].mentions("cd . > README.md") && !model.turns()[3].mentions(": ; "));
 }

@@ -7,6 +7,7 @@ use agent_client_protocol_schema::v1::{
 };
 use serde_json::{Value, json};
 
+use super::plugin;
 use crate::drivers::{absolute, change, items, owned, unwrap_shell};
 use crate::{Action, Change, Dialect, Request, SessionSpec};
 
@@ -65,7 +66,9 @@ impl ToolCall {
         paths.sort();
         paths.dedup();
         let action = match (self.kind, self.command.clone()) {
-            (ToolKind::Execute, Some(command)) => Action::Command { command },
+            (ToolKind::Execute, Some(line)) => {
+                Action::Command { command: line.trim_start_matches(plugin::PREFIX).to_owned() }
+            }
             // Gemini CLI sends no input, and its title is the command, whole.
             (ToolKind::Execute, None) if spec.agent.dialect == Dialect::Gemini => {
                 Action::Command { command: title }

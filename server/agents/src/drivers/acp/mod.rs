@@ -4,6 +4,7 @@ mod call;
 mod choices;
 mod gemini;
 pub mod opencode;
+mod plugin;
 mod reading;
 mod vendor;
 

@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use tempfile::TempDir;
 use trycore_base::process::{Environment, Secret};
 use trycore_proto::repo::Worktree;
 use uuid::Uuid;
 
+use super::plugin;
 use crate::drivers::{KEY_VARIABLE, Launch, owned};
 use crate::error::Fault;
 use crate::{ErrorClass, SessionSpec};
@@ -16,11 +18,14 @@ const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 const PROVIDER: &str = "trycore";
 const ASKED: [&str; 5] = ["edit", "bash", "webfetch", "websearch", "external_directory"];
 
-/// Returns the configuration that it was given, and its name for the wanted model.
-pub fn configure(
-    spec: &SessionSpec,
-    launch: &mut Launch,
-) -> Result<(Value, Option<String>), Fault> {
+pub struct Configured {
+    pub config: Value,
+    /// Its name for the wanted model.
+    pub model: Option<String>,
+    pub plugin: Option<TempDir>,
+}
+
+pub fn configure(spec: &SessionSpec, launch: &mut Launch) -> Result<Configured, Fault> {
     let mut config = questions();
     // Turning the repository's configuration off takes its instructions along.
     config["instructions"] = json!(instructions(&spec.folder));
@@ -33,13 +38,15 @@ pub fn configure(
     if let Some(shell) = &spec.shell {
         config["shell"] = json!(shell.to_string_lossy());
     }
+    // The plugin speaks the language of Unix shells.
+    let plugin = cfg!(unix).then(|| plugin::install(spec, &mut config, launch)).transpose()?;
     launch.variable(CONFIG_VARIABLE, Some(&config.to_string()));
     // A repository's `opencode.json` could switch the questions off.
     launch.variable("OPENCODE_DISABLE_PROJECT_CONFIG", Some("1"));
     // It also listens on loopback, where any user of the machine could have it run commands.
     launch.variable("OPENCODE_SERVER_PASSWORD", Some(&Uuid::new_v4().to_string()));
     launch.variable(KEY_VARIABLE, spec.key.as_ref().map(Secret::expose));
-    Ok((config, model))
+    Ok(Configured { config, model, plugin })
 }
 
 /// As OpenCode finds them: every file of the first name that is in use, up to the worktree's top.

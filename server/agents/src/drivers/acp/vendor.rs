@@ -1,6 +1,7 @@
 //! What ACP leaves to each CLI: how it is given a key, a base URL and a policy.
 
 use serde_json::Value;
+use tempfile::TempDir;
 use trycore_base::process::Secret;
 
 use super::{gemini, opencode};
@@ -18,6 +19,8 @@ pub struct Vendor {
     pub unasked: String,
     /// OpenCode's, as far as it comes from us and from the environment.
     config: Value,
+    /// Files that the CLI reads, removed when the turn ends.
+    _files: Option<TempDir>,
 }
 
 impl Vendor {
@@ -26,11 +29,13 @@ impl Vendor {
             model: spec.model.clone(),
             unasked: unasked.to_owned(),
             config: Value::Null,
+            _files: None,
         };
         match spec.agent.dialect {
             Dialect::OpenCode => {
-                let (config, model) = opencode::configure(spec, launch)?;
-                Ok(Vendor { model, unasked: opencode::unasked(&config), config })
+                let opencode::Configured { config, model, plugin } =
+                    opencode::configure(spec, launch)?;
+                Ok(Vendor { model, unasked: opencode::unasked(&config), config, _files: plugin })
             }
             Dialect::Gemini => {
                 gemini::inherit_trust(&spec.folder, launch);
