@@ -143,10 +143,8 @@ impl Launcher {
         let address = self.endpoint.address();
         match failure {
             Failure::Forbidden => {
-                Error::new(format!("a sandbox refuses the socket {}", address.display())).hint(
-                    "In Claude Code's settings, add that path to sandbox.network.allowUnixSockets \
-                     (on Linux, set sandbox.network.allowAllUnixSockets), or use `trycore mcp`.",
-                )
+                let problem = format!("a sandbox refuses the socket {}", address.display());
+                Error::new(problem).hint(way_round_the_sandbox())
             }
             Failure::Refused(reason) => Error::new(reason),
             other => Error::new(format!("{other} ({})", address.display()))
@@ -190,6 +188,17 @@ impl Launcher {
             Ok(None) => Ok(Startup::AlreadyRunning),
             Err(_) => Err(self.explain(&Failure::TimedOut)),
         }
+    }
+}
+
+/// Codex refuses sockets along with the network, and tells its commands so.
+fn way_round_the_sandbox() -> &'static str {
+    if env::var_os("CODEX_SANDBOX_NETWORK_DISABLED").is_some() {
+        "Use trycore's MCP tools, which a person adds with `codex mcp add trycore -- trycore mcp`, \
+         or set sandbox_workspace_write.network_access = true in Codex's config.toml."
+    } else {
+        "In Claude Code's settings, add that path to sandbox.network.allowUnixSockets (on Linux, \
+         set sandbox.network.allowAllUnixSockets), or use `trycore mcp`."
     }
 }
 

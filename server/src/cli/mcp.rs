@@ -3,6 +3,7 @@
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -49,7 +50,10 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let tools = catalogue().into_iter();
-        let tools = tools.map(|(name, description, schema)| Tool::new(name, description, schema));
+        let tools = tools.map(|(name, description, schema)| {
+            let hints = hints(&name);
+            Tool::new(name, description, schema).annotate(hints)
+        });
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
@@ -69,6 +73,13 @@ impl ServerHandler for Server {
         };
         Ok(result(reply).into())
     }
+}
+
+/// Codex wants a person's approval for a tool without these, and `codex exec` has nobody to ask. The
+/// tools reach only the project and its hub, and lose nothing: `sync` keeps what it replaces.
+fn hints(tool: &str) -> ToolAnnotations {
+    let reads = matches!(tool, "status" | "mode" | "next_step");
+    ToolAnnotations::new().read_only(reads).destructive(false).open_world(false)
 }
 
 /// Each tool's name, description and the schema of its arguments.

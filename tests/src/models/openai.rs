@@ -13,6 +13,10 @@ pub fn response_frames(reply: &Reply) -> Frames {
         }),
         None => json!({ "type": "message", "id": id, "role": "assistant", "content": [] }),
     };
+    // Here an MCP server is a namespace, where other APIs have it in the tool's name.
+    if let Some((server, tool)) = reply.call.as_ref().and_then(|(name, _)| name.rsplit_once("__")) {
+        (item["namespace"], item["name"]) = (json!(server), json!(tool));
+    }
     let mut content = vec![
         frame(json!({ "type": "response.created", "response": response })),
         frame(json!({ "type": "response.output_item.added", "output_index": 0, "item": item })),

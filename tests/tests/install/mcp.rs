@@ -68,6 +68,8 @@ fn every_tool_reaches_its_op_and_none_is_a_persons_verb() {
             calls.iter().map(|(name, _)| *name).chain(["propose_epic", "verify", "done"]);
         assert!(known.any(|name| tool["name"] == name), "unexpected tool {tool}");
         assert_eq!(tool["inputSchema"]["type"], "object");
+        let only_reads = ["status", "mode", "next_step"].iter().any(|name| tool["name"] == *name);
+        assert_eq!(tool["annotations"]["readOnlyHint"], only_reads, "{tool}");
     }
 }
 
@@ -138,4 +140,27 @@ fn claude_code_claims_and_closes_a_gate_through_it() {
     repo.program(&claude.path, "-p go --allowedTools mcp__trycore").run().success();
     assert!(model.turns()[1].mentions("EP-001"));
     assert_eq!(repo.status()["slice"]["gates"]["dor"], true);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn codex_is_sent_from_its_sandbox_to_the_tools_and_needs_no_approval_for_them() {
+    let Some(codex) = Cli::Codex.find() else { return };
+    let repo = Sandbox::initialised();
+    let verdict = json!({"gate": "dor", "verdict": "pass", "evidence": "ready"});
+    let model = Model::scripted([
+        Step::command(format!("{} ops claim", repo.shim().display())),
+        Step::tool("mcp__trycore__claim", json!({})),
+        Step::tool("mcp__trycore__gate", verdict),
+        Step::text("Done."),
+    ]);
+    let repo = repo.with_cli(Cli::Codex, &model);
+    repo.trycore("hub epic add EP-001 --title Cart").success();
+    let sockets = format!("TRYCORE_RUNTIME_DIR={}", repo.runtime_dir().display());
+    let add = repo.program(&codex.path, ["mcp", "add", "trycore", "--env", &sockets]);
+    add.args("-- trycore mcp").run().success();
+
+    let output = repo.program(&codex.path, "exec -s workspace-write go").run().success();
+    assert!(model.turns()[1].mentions("codex mcp add trycore"), "{output}");
+    assert_eq!(repo.status()["slice"]["gates"]["dor"], true, "{output}");
 }

@@ -45,6 +45,7 @@ fn systemd_reads_the_unit_as_it_was_meant() {
     let path = repo.environment()["PATH"].to_str().unwrap();
     dump.says(&format!("WorkingDirectory: {}\n", repo.root().display()))
         .says(&format!("Environment: PATH={path}\n"))
+        .says("OOMPolicy: continue\n")
         .says("serve --service");
 }
 
@@ -56,6 +57,7 @@ fn the_launchd_agent_parses_and_names_the_same_paths() {
     let agent = plist::Value::from_reader_xml(xml.as_bytes()).unwrap().into_dictionary().unwrap();
 
     assert_eq!(agent["WorkingDirectory"].as_string(), repo.root().to_str());
+    assert_eq!(agent["ProcessType"].as_string(), Some("Interactive"));
     let daemon = repo.shim().with_file_name("trycored");
     let arguments = [daemon.to_str().unwrap(), "serve", "--service"].map(plist::Value::from);
     assert_eq!(agent["ProgramArguments"].as_array().unwrap(), &arguments);

@@ -32,6 +32,7 @@ impl Job {
         let (environment, arguments) =
             (variables.collect::<Result<String>>()?, ARGUMENTS.join(" "));
         // The slash keeps a final space or backslash in the repository's name from ending the line.
+        // Agents and their tests are in the unit, and one that runs out of memory must fail alone.
         Ok(format!(
             "[Unit]\n\
              Description=trycore daemon for {repository}/\n\
@@ -43,6 +44,7 @@ impl Job {
              ExecStart={program} {arguments}\n\
              {environment}\
              KillMode=mixed\n\
+             OOMPolicy=continue\n\
              Restart=on-failure\n\
              RestartSec=5\n\
              \n\
@@ -59,6 +61,8 @@ impl Job {
             ("ProgramArguments", Value::Array(arguments.collect())),
             ("WorkingDirectory", Value::from(self.repository.as_str())),
             ("EnvironmentVariables", Dictionary::from_iter(variables).into()),
+            // Any other type has its processor and disk throttled, and every hook waits for it.
+            ("ProcessType", Value::from("Interactive")),
             ("RunAtLoad", true.into()),
             ("KeepAlive", Dictionary::from_iter([("SuccessfulExit", false)]).into()),
         ]);
