@@ -40,7 +40,7 @@ pub const COMMANDS: &[(&str, Authority)] = &[
     ("land", OutsideRuns),
     ("land --accept|--into", Person),
     // Agents and teams.
-    ("session|fleet|conformance|workspace|profile|agent|team", OutsideRuns),
+    ("session|fleet|conformance|workspace|provider|profile|agent|team", OutsideRuns),
     ("workspace|profile|agent|team list|show", Anyone),
     ("agent set-autonomy|set-tools", Person),
     ("team import", Person),

@@ -167,6 +167,15 @@ impl Catalogue {
         self.iter().find(|agent| agent.id == id)
     }
 
+    /// As [`Catalogue::get`], or else by the name of its program or its maker.
+    pub fn called(&self, name: &str) -> Option<&Cli> {
+        self.get(name).or_else(|| match name {
+            "claude" | "anthropic" => self.get("claude-code"),
+            "codex" | "openai" => self.get("codex-cli"),
+            _ => None,
+        })
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Cli> {
         self.0.iter()
     }

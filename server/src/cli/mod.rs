@@ -104,7 +104,8 @@ pub fn main() -> ExitCode {
         return relay::main();
     }
     clap_complete::CompleteEnv::with_factory(Cli::command).complete();
-    let matches = help::grouped(Cli::command()).try_get_matches();
+    let matches =
+        help::grouped(Cli::command()).try_get_matches_from(runs::respelled(env::args_os()));
     match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => run(cli.command).unwrap_or_else(|error| {
             output::warn(error);

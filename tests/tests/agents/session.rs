@@ -130,7 +130,7 @@ fn two_sessions_each_get_their_own_answers() {
 fn what_cannot_start_is_refused_with_the_next_step() {
     let repo = Sandbox::new();
     Fake::new().add_to(&repo, "fake");
-    session(&repo, "claude").run().exits(1).says("Did you mean claude-code?");
+    session(&repo, "claud").run().exits(1).says("Did you mean claude-code?");
     session(&repo.env("PATH", ""), "codex-cli").run().exits(1).says("npm install");
     repo.trycore("session ' ' --agent fake").exits(1).says("the prompt is empty");
     session(&repo, "fake").run().exits(1).says("trycore init");

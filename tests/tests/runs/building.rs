@@ -210,7 +210,10 @@ fn agents_write_the_prose_and_the_records_give_the_statuses() {
     let messages = project.trycore("run messages").success().says("alpha/chief to alpha/dev");
     messages.says("task.dispatch").says("squad.report").says("global.consolidated-report");
     let shipped = project.trycore("ship").success().says(&project.branch());
-    shipped.says("- [x] The api part").says("- [ ] The web part").says("build: NOT approved");
+    shipped
+        .says("- [x] Add a cart (the api part)")
+        .says("- [ ] Add a cart (the web part)")
+        .says("build: NOT approved");
 }
 
 #[test]

@@ -64,6 +64,15 @@ fn work_in_a_submodule_is_kept_and_named_and_holds_the_task() {
 }
 
 #[test]
+fn git_that_recurses_into_submodules_by_default_holds_no_task() {
+    let project = with_submodule("");
+    project.git("config submodule.recurse true");
+    project.trycore("team domain shop web beta/dev").success();
+    project.trycore("run start shop 'Add a cart'").success();
+    assert_eq!(delivered(&project), ["src/task-api.txt", "src/task-web.txt"]);
+}
+
+#[test]
 fn an_ignored_source_file_fails_the_task_by_name_and_is_there_for_the_retry() {
     let project = solo();
     project.write(".gitignore", project.read(".gitignore") + "lib/\n");

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use trycore_tests::agent_clis::fake::Act;
 use trycore_tests::runs::script::{self, job};
 use trycore_tests::runs::{ALL_AUTO, Project};
+use trycore_tests::sandbox::wait_until;
 
 use crate::on;
 
@@ -57,6 +58,19 @@ fn a_person_may_take_the_delivered_part_of_a_failed_build() {
     project.trycore("run start shop goal --gates build:agent").exits(5);
     project.trycore("approve --as-agent").exits(2).says("status: the stage failed");
     project.trycore("approve").success().says("1 of 2 tasks delivered");
+}
+
+#[test]
+fn a_question_is_printed_whole_while_the_run_goes_on() {
+    let project = Project::new();
+    let asks = json!({ "status": "blocked", "summary": "Who?", "questions": [script::question()] });
+    project.script(on("task api", [script::result(asks)]).when(&job("task web"), [Act::Hang]));
+    project.by_domain("");
+    let mut running = project.command("run auto --gate-agent").spawn();
+    let advice = "B) Members only (recommended: It is simpler)";
+    wait_until("the options", || running.output().stdout.contains(advice));
+    assert!(!running.has_exited());
+    project.trycore("run cancel").success();
 }
 
 #[test]

@@ -171,9 +171,8 @@ fn a_run_that_delivers_nothing_says_so_everywhere_and_is_not_shipped() {
     }
     project.trycore("ship").exits(2).stderr_has("nothing to ship");
 
-    project.trycore("approve").success();
-    assert!(inbox.last("run.finished")["summary"].as_str().unwrap().starts_with(opening));
-    project.trycore("ship").exits(2);
+    project.trycore("approve").exits(2).says("delivered nothing").says("run retry");
+    assert_eq!(project.run()["status"], "failed");
 }
 
 #[test]

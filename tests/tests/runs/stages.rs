@@ -22,6 +22,10 @@ fn a_person_takes_a_run_through_the_default_gates() {
     project.trycore("ship").exits(2);
     project.trycore("approve --stage 03-plan/plan").success();
     project.trycore("run auto").exits(4).says("2 of 2 tasks delivered").says("To review: git diff");
+    let built = project.trycore("run output").success().lacks("# The plan");
+    built.says("- [x] Build T2").says("T2: src/task-T2.txt").says("To review: git diff");
+    assert_eq!(project.json("run output")["stage"], "04-build/build");
+    project.trycore("run output --stage plan").success().says("# The plan");
     project.trycore("approve --note 'Looks right'").success().says("trycore ship");
 
     let run = project.run();

@@ -50,6 +50,38 @@ beta: no record yet
 }
 
 #[test]
+fn the_other_spellings_do_what_the_usual_ones_do() {
+    let project = Project::new();
+    assert_eq!(project.json("workspace"), project.json("workspace list"));
+    for command in [
+        "provider claude profile work",
+        "provider claude profile work",
+        "agent create claude boss",
+        "agent create openai coder",
+        "agent set-role claude boss 'Plans the work'",
+        "agent set-orchestrator claude boss",
+        "agent set-model claude boss opus",
+        "team add-member shop api openai/coder",
+    ] {
+        project.trycore(command).success();
+    }
+    project.trycore("profile list").says("claude-code/work (in use)");
+    let boss = project.json("agent show claude-code/boss");
+    assert_eq!((&boss["role"], &boss["model"]), (&json!("Plans the work"), &json!("opus")));
+    assert_eq!(project.json("agent show claude boss"), boss);
+    assert_eq!(project.json("agent list claude"), json!([boss]));
+    project.trycore("agent list openai").success().says("codex-cli/coder").lacks("alpha");
+    project.trycore("agent list alpah").exits(1).says("`alpha`");
+
+    let run = project.json("orchestrate shop add a cart");
+    assert_eq!(run["goal"], "add a cart");
+    assert_eq!(run["tasks"][0]["title"], "add a cart (the api part)");
+    project.trycore("run start shop add a list --parallel 1").success();
+    project.trycore("-h").lacks("provider");
+    project.trycore("run auto -h").lacks("--gate-agent");
+}
+
+#[test]
 fn an_agents_role_and_prompt_reach_its_turn_and_its_tools_bind_it() {
     let project = Project::new();
     project.trycore("agent set-role alpha/dev 'You keep the API small.'").success();
@@ -74,7 +106,7 @@ fn an_unknown_name_is_named_with_the_nearest() {
         ("agent show alpha/deb", "`alpha/dev`"),
         ("team domain shop docs beta/dav", "`beta/dev`"),
         ("team add-member shop wbe alpha/dev", "`web`"),
-        ("agent create claude x", "`claude-code`"),
+        ("agent create claud-code x", "`claude-code`"),
         ("workspace disable opencod", "`opencode`"),
         ("run status add-a-crat", &format!("`{id}`")),
         ("run task apy", &format!("`{id}.api`")),

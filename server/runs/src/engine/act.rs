@@ -174,6 +174,12 @@ fn at_gate(run: &Run, expected: Option<StageName>) -> Result<&Stage> {
 }
 
 fn approve(run: &Run, stage: &Stage, signature: Signature) -> Result<Vec<Event>> {
+    if matches!(stage.state, StageState::Failed(_)) && run.delivered() == 0 {
+        return Err(refused!(
+            "run {0} has delivered nothing to approve. Use `trycore run retry {0}`, or cancel it.",
+            run.id()
+        ));
+    }
     if signature.authority == Authority::Agent {
         let (name, policy) = (stage.name, stage.policy);
         if policy != Policy::Agent {

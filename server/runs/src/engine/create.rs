@@ -99,7 +99,7 @@ impl Engine {
         };
         let goal = text::join(slice.iter().map(|slice| &slice.goal).chain(&goal), "\n\n");
         let tasks = match &new.shape {
-            Shape::ByDomain => Some(plan::one_for_each_domain(&team)),
+            Shape::ByDomain => Some(plan::by_domain(&team, &goal)),
             Shape::Quick { slice, .. } => Some(plan::one_for_a_slice(&team, slice)),
             Shape::Staged { .. } | Shape::Full { .. } => None,
         };

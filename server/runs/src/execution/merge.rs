@@ -123,8 +123,9 @@ impl Judge for Checks<'_> {
 fn entry(run: &Run, task: &Task) -> Option<Entry> {
     let (key, built) = (&task.plan.id, task.built.as_ref()?);
     let by_domain = task.plan.brief.is_empty() && !run.is_staged() && !run.is_quick();
+    let goal = run.charter.goal.lines().next().unwrap_or_default();
     let subject = match by_domain {
-        true => format!("{}: {}", task.plan.domain, run.charter.goal),
+        true => format!("{}: {goal}", task.plan.domain),
         false => task.plan.title.clone(),
     };
     Some(Entry {

@@ -41,6 +41,17 @@ pub fn one_for_each_domain(team: &Team) -> Vec<PlannedTask> {
     team.domains.iter().map(task).collect()
 }
 
+/// The same, with each task named after the goal.
+pub fn by_domain(team: &Team, goal: &str) -> Vec<PlannedTask> {
+    let goal = text::line(goal.lines().next().unwrap_or_default(), 200);
+    let title = |task: &PlannedTask| match team.domains.len() {
+        1 => goal.clone(),
+        _ => format!("{goal} (the {} part)", task.domain),
+    };
+    let tasks = one_for_each_domain(team).into_iter();
+    tasks.map(|task| PlannedTask { title: title(&task), ..task }).collect()
+}
+
 /// The plan of a quick run: the whole slice, for the team's first domain.
 pub fn one_for_a_slice(team: &Team, slice: &Slice) -> Vec<PlannedTask> {
     let id = text::check_name("task", &slice.epic).map_or("slice", |()| &slice.epic);

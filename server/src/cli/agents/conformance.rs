@@ -134,7 +134,7 @@ async fn mark(args: MarkArgs) -> Result<()> {
     agent.require(&environment).map_err(Error::new)?;
     let mark = Mark {
         agent_version: agent.installed_version(&environment).await,
-        agent_id: args.agent,
+        agent_id: agent.id.clone(),
         scenario: args.scenario,
         note: args.note,
         marked_at: Timestamp::now(),

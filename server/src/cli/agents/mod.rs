@@ -47,7 +47,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
 
 /// The agent with this id, or an error that names the nearest.
 fn find<'a>(catalogue: &'a Catalogue, id: &str) -> Result<&'a Cli> {
-    catalogue.get(id).ok_or_else(|| {
+    catalogue.called(id).ok_or_else(|| {
         let likeness = |agent: &Cli| strsim::jaro_winkler(&agent.id, &id.to_lowercase());
         let nearest = catalogue.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
         let guess = nearest.filter(|agent| likeness(agent) > 0.7);

@@ -3,20 +3,20 @@
 use serde::Serialize;
 use trycore_base::process::Environment;
 use trycore_base::text::labelled;
-use trycore_runs::Result;
 use trycore_runs::topology::{
     AgentChange, AllFigures, Autonomy, Edit, Figures, Persona, Roster, provider_of,
 };
+use trycore_runs::{Error, Result};
 
 use super::args::{self, unless_clear};
 use super::remote::Remote;
-use super::{complete, show, workspace};
+use super::{complete, show, spellings, workspace};
 use crate::cli::output;
 
 #[derive(Debug, clap::Args)]
 pub struct WhichAgent {
     /// PROVIDER/NAME
-    #[arg(add = complete::agents())]
+    #[arg(add = complete::agents(), value_parser = spellings::agent)]
     pub agent: String,
 }
 
@@ -55,7 +55,11 @@ pub enum Command {
         model: Option<String>,
     },
     /// List the agents
-    List,
+    List {
+        /// Only this provider's
+        #[arg(hide = true, value_parser = spellings::provider)]
+        provider: Option<String>,
+    },
     /// Show an agent, what it would be launched with, and its figures
     Show(WhichAgent),
     /// Say what it is there for
@@ -183,7 +187,7 @@ impl Command {
                 let done = format!("Agent {agent} is removed.");
                 return remote.edit(Edit::RemoveAgent { agent }, done).await;
             }
-            Command::List => return list(remote).await,
+            Command::List { provider } => return list(remote, provider.as_deref()).await,
             Command::Show(WhichAgent { agent }) => {
                 let (roster, figures) = (remote.roster().await?, remote.figures().await?);
                 let view = AgentView::of(&agent, &roster, &figures, &remote.env)?;
@@ -213,9 +217,15 @@ impl Command {
     }
 }
 
-async fn list(remote: &Remote) -> Result<()> {
+async fn list(remote: &Remote, provider: Option<&str>) -> Result<()> {
     let (roster, figures) = (remote.roster().await?, remote.figures().await?);
-    let ids = roster.topology.agents.keys();
+    let agents = roster.topology.agents.keys();
+    let known = roster.providers.iter().map(|it| it.id.as_str());
+    let known = known.chain(agents.clone().map(|id| provider_of(id)));
+    if let Some(id) = provider.filter(|id| known.clone().all(|other| other != *id)) {
+        return Err(Error::unknown("workspace", id, known));
+    }
+    let ids = agents.filter(|id| provider.is_none_or(|wanted| wanted == provider_of(id)));
     let all: Vec<_> =
         ids.map(|id| AgentView::of(id, &roster, &figures, &remote.env)).collect::<Result<_>>()?;
     let none = "There is no agent. Create one with `trycore agent create PROVIDER NAME`.";

@@ -25,6 +25,9 @@ pub struct ByDomain {
     named: team::Named,
     /// What is to be built
     goal: String,
+    /// The rest of a goal that is not in quotes
+    #[arg(hide = true)]
+    words: Vec<String>,
     #[command(flatten)]
     terms: Terms,
 }
@@ -72,7 +75,8 @@ impl Terms {
 
 impl ByDomain {
     pub async fn create(self, remote: &Remote) -> Result<String> {
-        self.terms.create(remote, Shape::ByDomain, Some(self.named.team), Some(self.goal)).await
+        let goal = [vec![self.goal], self.words].concat().join(" ");
+        self.terms.create(remote, Shape::ByDomain, Some(self.named.team), Some(goal)).await
     }
 
     pub async fn run(self, remote: &Remote) -> Result<()> {

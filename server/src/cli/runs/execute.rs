@@ -52,6 +52,9 @@ pub struct How {
     /// Return at once, and leave the run to the daemon
     #[arg(long)]
     detach: bool,
+    /// Print each question with its options and the recommendation, as soon as it is asked
+    #[arg(long, hide = true)]
+    gate_agent: bool,
 }
 
 #[derive(Debug, clap::Args)]
@@ -75,7 +78,15 @@ pub struct Next {
 }
 
 impl How {
-    pub fn launch(self, mode: Mode) -> Launch {
+    /// Returns the exit code.
+    pub async fn launch(self, remote: Remote, id: &str, mode: Mode, force: bool) -> Result<u8> {
+        // Whoever is waited for must see what to choose from.
+        let asks = self.gate_agent || self.wait_answers.is_some();
+        let screen = Screen::new(remote.json).asking(asks);
+        launch(remote, id, Launch { force, ..self.terms(mode) }, screen).await
+    }
+
+    fn terms(self, mode: Mode) -> Launch {
         Launch {
             parallel: self.parallel,
             wait_answers: self.wait_answers,
@@ -93,7 +104,7 @@ impl How {
 impl Target {
     pub async fn run(self, remote: Remote, mode: Mode, force: bool) -> Result<u8> {
         let id = remote.id(self.which.name()).await?;
-        launch(remote, &id, Launch { force, ..self.how.launch(mode) }).await
+        self.how.launch(remote, &id, mode, force).await
     }
 }
 
@@ -108,14 +119,13 @@ impl Next {
     }
 }
 
-/// Returns the exit code.
-pub async fn launch(remote: Remote, id: &str, launch: Launch) -> Result<u8> {
+async fn launch(remote: Remote, id: &str, launch: Launch, screen: Screen) -> Result<u8> {
     let interrupted = platform::terminated();
     let before: u32 =
         remote.ask(api::LaunchRun, RunOrder { run: id.to_owned(), launch: launch.clone() }).await?;
     let (_, mut log) = remote.history(id).await?;
     log.retain(|entry| entry.seq <= before);
-    let (run, screen) = (fold(&log)?, Screen::new(remote.json));
+    let run = fold(&log)?;
     super::notify::warn_if_malformed(&run.config);
     if matches!(launch.mode, Mode::Auto | Mode::Resume) {
         screen.say(&format!("Run {id}. {}", stops(&run)));
@@ -126,6 +136,7 @@ pub async fn launch(remote: Remote, id: &str, launch: Launch) -> Result<u8> {
         output::report(remote.json, &RunView::of(&run), follow);
         return Ok(0);
     }
+    screen.ask(run.open_questions().filter(|question| question.announced));
     Follower { remote, run, screen, launch: Some(launch) }.see_out(interrupted).await
 }
 
@@ -214,6 +225,9 @@ impl Follower {
     /// Applies and shows `entries`, up to the end of the execution if that is among them.
     fn take(&mut self, entries: &[Entry]) -> Option<Ending> {
         entries.iter().find_map(|entry| {
+            if let Event::QuestionsAnnounced { .. } = entry.event {
+                self.screen.ask(self.run.open_questions().filter(|question| !question.announced));
+            }
             self.run.apply(entry);
             self.screen.tell(entry, &self.run);
             if let Event::Exited(ending) = &entry.event { Some(ending.clone()) } else { None }

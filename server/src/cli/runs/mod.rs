@@ -8,9 +8,11 @@ mod decide;
 mod execute;
 mod money;
 mod notify;
+mod product;
 mod progress;
 mod remote;
 mod show;
+mod spellings;
 mod team;
 mod workspace;
 
@@ -23,6 +25,7 @@ use self::args::{Group, Reporting, Which};
 pub use self::progress::Screen;
 use self::remote::Remote;
 pub use self::remote::person;
+pub use self::spellings::respelled;
 use super::output;
 
 #[derive(Debug, clap::Subcommand)]
@@ -31,6 +34,9 @@ pub enum Command {
     Workspace(Group<workspace::Workspaces>),
     /// Name an account or an endpoint of a provider
     Profile(Group<workspace::Profiles>),
+    /// Another way to write `profile use`, which adds the profile if need be
+    #[command(hide = true)]
+    Provider(Reporting<workspace::Choice>),
     /// Create and change agents: roles on a profile
     Agent(Group<agent::Command>),
     /// Create and change teams, and their domains
@@ -108,6 +114,7 @@ async fn dispatch(command: Command) -> Result<u8> {
         Command::Notify(it) => return it.command.run(it.json).await,
         Command::Workspace(it) => it.command.run(&remote(it.json).await?).await,
         Command::Profile(it) => it.command.run(&remote(it.json).await?).await,
+        Command::Provider(it) => it.args.run(&remote(it.json).await?).await,
         Command::Agent(it) => it.command.run(&remote(it.json).await?).await,
         Command::Team(it) => it.command.run(&remote(it.json).await?).await,
         Command::Orchestrate(it) => it.args.run(&remote(it.json).await?).await,
@@ -127,7 +134,7 @@ async fn on_run(remote: Remote, command: RunCommand) -> Result<u8> {
     match command {
         RunCommand::Start { run, how } => {
             let id = run.create(&remote).await?;
-            execute::launch(remote, &id, how.launch(Mode::Auto)).await
+            how.launch(remote, &id, Mode::Auto, false).await
         }
         RunCommand::Auto(target) => target.run(remote, Mode::Auto, false).await,
         RunCommand::Resume { target, force } => target.run(remote, Mode::Resume, force).await,

@@ -8,16 +8,20 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use jiff::Timestamp;
 use trycore_base::text;
 use trycore_runs::Activity;
-use trycore_runs::run::Run;
 use trycore_runs::run::budget::dollars;
 use trycore_runs::run::event::{Entry, Event};
 use trycore_runs::run::launch::{Ending, Exit, Launch};
+use trycore_runs::run::{Question, Run};
+
+use super::show;
 
 const TICK: Duration = Duration::from_millis(200);
 
 pub struct Screen {
     /// Under `--json`, stdout is for the result alone.
     on_stderr: bool,
+    /// Whether questions are shown whole while the run goes on.
+    asks: bool,
     /// None unless it is a terminal.
     area: Option<MultiProgress>,
     bars: BTreeMap<String, ProgressBar>,
@@ -30,7 +34,17 @@ impl Screen {
             false => (io::stdout().is_terminal(), ProgressDrawTarget::stdout()),
         };
         let area = is_terminal.then(|| MultiProgress::with_draw_target(target));
-        Screen { on_stderr, area, bars: BTreeMap::new() }
+        Screen { on_stderr, asks: false, area, bars: BTreeMap::new() }
+    }
+
+    pub fn asking(self, asks: bool) -> Screen {
+        Screen { asks, ..self }
+    }
+
+    pub fn ask<'a>(&self, questions: impl Iterator<Item = &'a Question>) {
+        for question in questions.filter(|_| self.asks) {
+            self.say(show::question(question).trim_end());
+        }
     }
 
     pub fn say(&self, line: &str) {

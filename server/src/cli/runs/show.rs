@@ -14,7 +14,7 @@ use trycore_runs::{DRIVE_INSTRUCTIONS, Error, Result};
 
 use super::args::{self, Which, WhichTask};
 use super::remote::Remote;
-use super::{complete, progress};
+use super::{complete, product, progress};
 use crate::cli::output;
 
 #[derive(Debug, clap::Subcommand)]
@@ -42,11 +42,11 @@ pub enum Command {
     },
     /// List what the agents of a run have told each other
     Messages(Which),
-    /// Print the document that a stage wrote
+    /// Print the document that a stage wrote, or what was built
     Output {
         #[command(flatten)]
         which: Which,
-        /// By default the latest that wrote one
+        /// By default the build while it waits, or else the latest that wrote a document
         #[arg(long, value_parser = args::stage())]
         stage: Option<StageName>,
     },
@@ -92,7 +92,7 @@ impl Command {
                 output::report(remote.json, &all, text.trim_start());
             }
             Command::Output { which, stage } => {
-                document(remote, &remote.run(which.name()).await?, *stage)?;
+                product::print(remote, &remote.run(which.name()).await?, *stage)?;
             }
         }
         Ok(())
@@ -152,15 +152,6 @@ fn next(run: &Run) -> String {
 /// What a person needs in order to decide: the open questions, and where to read the work that is
 /// at its gate. Each line ends in a break.
 pub fn to_decide(run: &Run) -> String {
-    let describe = |question: &Question| {
-        let option = |choice: &trycore_runs::run::Choice| {
-            let advice = question.recommendation.as_ref().filter(|it| it.option == choice.letter);
-            let advice = advice.map(|it| format!(" (recommended: {})", it.why)).unwrap_or_default();
-            format!("  {}) {}{advice}\n", choice.letter, choice.text)
-        };
-        let options: String = question.options.iter().map(option).collect();
-        format!("{}: {}\n  {}\n{options}", question.id, question.title, question.why_asked)
-    };
     let reader = run.current().filter(|stage| stage.is_at_gate()).map(|stage| match &run.base {
         Some(base) if stage.name == StageName::Build => {
             format!("To review: git diff {base:.10} {}\n", run.charter.branch)
@@ -168,7 +159,18 @@ pub fn to_decide(run: &Run) -> String {
         _ => format!("To review: trycore run output {}\n", run.id()),
     });
     let findings = run.findings().iter().map(|found| format!("Found: {found}\n"));
-    run.open_questions().map(describe).chain(findings).chain(reader).collect()
+    run.open_questions().map(question).chain(findings).chain(reader).collect()
+}
+
+/// With its options and the recommendation. Each line ends in a break.
+pub fn question(question: &Question) -> String {
+    let option = |choice: &trycore_runs::run::Choice| {
+        let advice = question.recommendation.as_ref().filter(|it| it.option == choice.letter);
+        let advice = advice.map(|it| format!(" (recommended: {})", it.why)).unwrap_or_default();
+        format!("  {}) {}{advice}\n", choice.letter, choice.text)
+    };
+    let options: String = question.options.iter().map(option).collect();
+    format!("{}: {}\n  {}\n{options}", question.id, question.title, question.why_asked)
 }
 
 fn charter(remote: &Remote, run: &Run) {
@@ -287,29 +289,6 @@ fn said(messages: &[Message]) -> String {
         format!("\n{at:.0} {kind}{about}, {from} to {to}: {}", text::excerpt(text))
     };
     messages.iter().map(line).collect()
-}
-
-fn document(remote: &Remote, run: &Run, wanted: Option<StageName>) -> Result<()> {
-    let stages = run.stages.iter().filter(|stage| wanted.is_none_or(|name| name == stage.name));
-    let (name, product) = (stages.rev().find_map(|it| Some((it.name, it.product.as_deref()?))))
-        .ok_or_else(|| {
-            let (id, stage) = (run.id(), wanted.map(|name| format!(" from {name}")));
-            let stage = stage.unwrap_or_default();
-            Error::Refused(format!(
-                "run {id} has no document{stage}. See `trycore run status {id}`."
-            ))
-        })?;
-    let paths = product.paths.patterns().iter().map(|path| ("path", Some(path.clone())));
-    let tasks = product.tasks.iter().map(|task| {
-        let (id, title, paths) = (&task.id, &task.title, task.paths.patterns().join(", "));
-        let after: String = task.depends_on.iter().map(|id| format!("; after {id}")).collect();
-        ("task", Some(format!("{id}: {title} ({}; {paths}{after})", task.domain)))
-    });
-    let mut data = json!(product);
-    data["stage"] = json!(name.path());
-    let text = format!("{}\n\n{}", product.document.trim_end(), labelled(paths.chain(tasks)));
-    output::report(remote.json, &data, text);
-    Ok(())
 }
 
 pub async fn replay(remote: &Remote, which: &Which) -> Result<()> {

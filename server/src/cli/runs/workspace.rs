@@ -2,18 +2,19 @@
 
 use serde::Serialize;
 use trycore_base::text::labelled;
+use trycore_daemon::api;
 use trycore_runs::ports::Provider;
 use trycore_runs::topology::{AllFigures, Edit, Figures, KeySource, Profile, Roster, provider_of};
 use trycore_runs::{Argv, Error, Result};
 
-use super::complete;
 use super::remote::Remote;
+use super::{complete, spellings};
 use crate::cli::output;
 
 #[derive(Debug, clap::Args)]
 pub struct Named {
     /// An id of `trycore fleet`, such as claude-code
-    #[arg(add = complete::providers())]
+    #[arg(add = complete::providers(), value_parser = spellings::provider)]
     pub provider: String,
 }
 
@@ -73,6 +74,17 @@ pub enum Profiles {
     Use(NamedProfile),
     /// Remove a profile that no agent names
     Remove(NamedProfile),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Choice {
+    #[command(flatten)]
+    workspace: Named,
+    /// What to choose
+    #[arg(value_parser = ["profile"])]
+    setting: String,
+    /// The profile's name; a new one uses the CLI's own login
+    name: String,
 }
 
 #[derive(Serialize)]
@@ -196,6 +208,22 @@ impl Profiles {
             }
             Profiles::List => list_profiles(remote).await,
         }
+    }
+}
+
+impl Choice {
+    pub async fn run(self, remote: &Remote) -> Result<()> {
+        let Choice { workspace, name, .. } = self;
+        let provider = workspace.provider.clone();
+        if remote.roster().await?.topology.profile(&provider, &name).is_err() {
+            let (news, profile) =
+                (format!("{provider}/{name} is a new profile"), Profile::default());
+            let news = format!("{news}, and uses {}.", profile.key);
+            let edit = Edit::PutProfile { provider, name: name.clone(), profile };
+            remote.ask(api::EditTopology, edit).await?;
+            output::warn(news);
+        }
+        Profiles::Use(NamedProfile { workspace, name }).run(remote).await
     }
 }
 

@@ -13,6 +13,9 @@ use super::{pin_lines, schema};
 
 /// What help and completion leave out, and still works.
 const HIDDEN: &[&str] = &[
+    "agent list claude",
+    "agent set-role openai dev role",
+    "agent show claude dev",
     "approve --stage 01-what/what",
     "generate completions share",
     "generate man share",
@@ -28,11 +31,15 @@ const HIDDEN: &[&str] = &[
     "hub resolve A replan",
     "hub resolve A replanteada",
     "init --agent claude-code,codex --mode RUNTIME",
+    "orchestrate shop add a cart",
     "plugin-hook Stop",
+    "provider claude profile work",
     "reject --note n --stage 02-how/design",
+    "run auto --gate-agent",
     "run output --stage 03-plan/plan",
     "serve --detached",
     "serves status",
+    "workspace --json",
 ];
 
 const HIDDEN_OPS: &[&str] = &[
