@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::limits::Limit;
+use crate::loss::Loss;
 use crate::packages::Ecosystem;
 use crate::paths;
 use crate::text::{Text, shown, shown_path};
@@ -93,6 +94,18 @@ pub struct Replacement {
     pub old: String,
     pub new: String,
     pub all: bool,
+}
+
+impl Action {
+    /// None unless the action may destroy.
+    pub fn loss(&self) -> Option<Loss> {
+        match self {
+            Action::Discard(_) | Action::RemoveTree { .. } | Action::OverLimit(_) => {
+                Some(Loss::UNKNOWN)
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Head {

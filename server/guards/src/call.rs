@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::action::{Action, Change, Edit, Replacement};
+use crate::limits::Effort;
 use crate::shell::{self, Dialect};
 use crate::{Context, patch, paths};
 
@@ -63,12 +64,11 @@ impl ToolCall {
         Ok(ToolCall(kind))
     }
 
-    /// With `trace`, every command that is reached is listed too.
-    pub(crate) fn actions(&self, context: &Context, trace: bool) -> Vec<Action> {
+    pub(crate) fn actions(&self, context: &Context, effort: Effort) -> Vec<Action> {
         match &self.0 {
             Kind::Shell { dialect, command, dir } => {
                 let cwd = paths::join(context.cwd, dir.as_deref().unwrap_or_default());
-                shell::follow(command, *dialect, cwd, context, trace)
+                shell::follow(command, *dialect, cwd, context, effort)
             }
             Kind::Edits(edits) => {
                 let action = |(path, change): &(PathBuf, Change)| {

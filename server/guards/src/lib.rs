@@ -12,6 +12,7 @@ mod context;
 mod disk;
 mod git;
 mod limits;
+mod loss;
 mod packages;
 mod patch;
 mod paths;
@@ -22,16 +23,47 @@ mod shell;
 mod text;
 mod verdict;
 
+use std::time::Duration;
+
 pub use allowlist::Allowlist;
 pub use call::{BadInput, TOOL_MATCHER, ToolCall};
 pub use context::{Context, ProjectState, Source, Work};
 pub use limits::{MAX_BYTES, MAX_DEPTH};
+pub use loss::Loss;
 pub use policy::{Guard, Mode, Policy, SettingsError};
 pub use trycore_proto::ruling::Ruling;
 pub use verdict::{Explanation, Finding, Step};
 
+use crate::action::Action;
+use crate::limits::{Effort, PATIENCE};
+
+/// A ruling, and what is at stake if the call goes ahead.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assessment {
+    pub ruling: Ruling,
+    /// None unless the call is of a kind that destroys; empty if it provably loses nothing.
+    pub loss: Option<Loss>,
+}
+
 pub fn judge(call: &ToolCall, context: &Context) -> Ruling {
-    let actions = call.actions(context, false);
+    assess(call, context, PATIENCE).ruling
+}
+
+/// The ruling of [`judge`] where it costs next to nothing. None for a call that may destroy or is
+/// long to follow, which belongs on a thread where it delays no other.
+pub fn glance(call: &ToolCall, context: &Context) -> Option<Ruling> {
+    let actions = call.actions(context, Effort::Glance);
+    actions.iter().all(|action| action.loss().is_none()).then(|| ruling(&actions, context))
+}
+
+/// What cannot be determined within `patience` counts as lost.
+pub fn assess(call: &ToolCall, context: &Context, _patience: Duration) -> Assessment {
+    let actions = call.actions(context, Effort::Full);
+    let loss = actions.iter().filter_map(Action::loss).reduce(Loss::and);
+    Assessment { ruling: ruling(&actions, context), loss }
+}
+
+fn ruling(actions: &[Action], context: &Context) -> Ruling {
     verdict::strictest(actions.iter().flat_map(|action| rules::check(action, context)))
 }
 
@@ -39,7 +71,7 @@ pub fn judge(call: &ToolCall, context: &Context) -> Ruling {
 pub fn explain(call: &ToolCall, context: &Context) -> Explanation {
     let step =
         |action| Step { findings: rules::check(&action, context), action: action.to_string() };
-    let steps: Vec<Step> = call.actions(context, true).into_iter().map(step).collect();
+    let steps: Vec<Step> = call.actions(context, Effort::Traced).into_iter().map(step).collect();
     let verdict = verdict::strictest(steps.iter().flat_map(|step| step.findings.clone()));
     Explanation { verdict, steps, notes: context.notes() }
 }

@@ -1,5 +1,7 @@
 //! Bounds on the work that one call can cause. Past any of them, the person is asked.
 
+use std::time::Duration;
+
 /// The longest command, and the largest file that is read to judge an edit.
 pub const MAX_BYTES: usize = 16 << 20;
 /// How deep subshells, substitutions, compound commands, functions and wrappers may nest.
@@ -10,6 +12,33 @@ pub const MAX_STEPS: usize = 1_000_000;
 pub const MAX_ACTIONS: usize = 5_000;
 /// Text produced by expansions, which can double with each assignment.
 pub const MAX_EXPANDED_BYTES: usize = 4 * MAX_BYTES;
+
+/// How long it may take to find what a call would lose, where no hook is waiting.
+pub const PATIENCE: Duration = Duration::from_secs(10);
+
+/// How far a command is followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    /// Only as far as takes about a millisecond.
+    Glance,
+    Full,
+    /// In full, with a list of the commands that are reached.
+    Traced,
+}
+
+impl Effort {
+    pub fn steps(self) -> usize {
+        if self == Effort::Glance { 2_000 } else { MAX_STEPS }
+    }
+
+    pub fn actions(self) -> usize {
+        if self == Effort::Glance { 32 } else { MAX_ACTIONS }
+    }
+
+    pub fn bytes(self) -> usize {
+        if self == Effort::Glance { 256 << 10 } else { MAX_EXPANDED_BYTES }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Limit {

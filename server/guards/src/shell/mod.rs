@@ -21,7 +21,7 @@ pub use state::{State, Status};
 
 use crate::Context;
 use crate::action::Action;
-use crate::limits::{Limit, MAX_ACTIONS, MAX_BYTES, MAX_DEPTH, MAX_EXPANDED_BYTES, MAX_STEPS};
+use crate::limits::{Effort, Limit, MAX_BYTES, MAX_DEPTH};
 use crate::text::Text;
 
 /// An explanation lists no more commands than this.
@@ -39,7 +39,7 @@ pub fn follow(
     dialect: Dialect,
     cwd: PathBuf,
     context: &Context,
-    trace: bool,
+    effort: Effort,
 ) -> Vec<Action> {
     if command.len() > MAX_BYTES {
         return vec![Action::OverLimit(Limit::Size)];
@@ -50,7 +50,7 @@ pub fn follow(
         functions: HashMap::new(),
         running: Vec::new(),
         tested: false,
-        trace,
+        effort,
         traced: 0,
         depth: 0,
         steps: 0,
@@ -78,7 +78,7 @@ struct Interpreter<'a> {
     running: Vec<String>,
     /// Whether something looks at the status of the command that is being followed.
     tested: bool,
-    trace: bool,
+    effort: Effort,
     traced: usize,
     depth: usize,
     steps: usize,
@@ -131,7 +131,8 @@ impl Interpreter<'_> {
 
     fn spend(&mut self, steps: usize) -> Result<(), Limit> {
         self.steps += steps;
-        match (self.steps > MAX_STEPS, self.actions.len() - self.traced > MAX_ACTIONS) {
+        let actions = self.actions.len() - self.traced;
+        match (self.steps > self.effort.steps(), actions > self.effort.actions()) {
             (true, _) => Err(Limit::Steps),
             (_, true) => Err(Limit::Actions),
             _ => Ok(()),
@@ -140,11 +141,11 @@ impl Interpreter<'_> {
 
     fn spend_bytes(&mut self, bytes: usize) -> Result<(), Limit> {
         self.bytes += bytes;
-        if self.bytes > MAX_EXPANDED_BYTES { Err(Limit::Expansion) } else { Ok(()) }
+        if self.bytes > self.effort.bytes() { Err(Limit::Expansion) } else { Ok(()) }
     }
 
     fn note_run(&mut self, words: &[Text]) {
-        if self.trace && self.traced < MOST_TRACED {
+        if self.effort == Effort::Traced && self.traced < MOST_TRACED {
             self.traced += 1;
             self.actions.push(Action::Run(crate::text::spaced(words)));
         }
