@@ -21,7 +21,7 @@ pub enum Authority {
 /// holds that every command has a row, and that every row has a command.
 pub const COMMANDS: &[(&str, Authority)] = &[
     ("ops|hook|plugin-hook|statusline|serves|mcp|keep|generate", Anyone),
-    ("init|doctor|guard|service|status|start|stop|serve|logs|outbox", Anyone),
+    ("init|doctor|guard|service|status|start|stop|serve|logs|outbox|undo", Anyone),
     ("uninstall|console", Person),
     ("gc", OutsideRuns),
     ("outbox drop", Person),

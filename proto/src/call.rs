@@ -103,13 +103,16 @@ impl Call {
 
     /// Makes one attempt on the daemon, and stays for as long as that says that it is at work.
     pub fn send(&self) -> Result<Reply, Failure> {
+        self.send_within(self.route.patience())
+    }
+
+    pub fn send_within(&self, patience: Duration) -> Result<Reply, Failure> {
         let (common_dir, caller) = self.target.as_ref().ok_or(Failure::Absent)?;
         let path = match self.route {
             Route::Hook(event) => &format!("/v1/hook/{}", <&str>::from(event)),
             Route::Statusline { .. } => "/v1/statusline",
             Route::Ops => "/v1/ops",
         };
-        let patience = self.route.patience();
         let request = Request { method: "POST", path, caller, body: &self.body, patience };
         loop {
             let reply: Reply = match exchange(&Endpoint::of(common_dir), &request)?.as_slice() {

@@ -39,7 +39,7 @@ pub async fn daily(runs: Arc<Runs>) {
             files::write(&stamp, "", Kind::Cache).ok();
             match prune(&runs, &Environment::of_this_process(), false).await {
                 Ok(gone) if gone.is_empty() => {}
-                Ok(gone) => tracing::info!("pruned {} old runs, receipts and copies", gone.len()),
+                Ok(gone) => tracing::info!("pruned {} things that were old", gone.len()),
                 Err(error) => tracing::warn!("cannot prune: {error}"),
             }
         }
@@ -49,5 +49,7 @@ pub async fn daily(runs: Arc<Runs>) {
 
 async fn prune(runs: &Runs, env: &Environment, dry_run: bool) -> Result<Vec<Item>> {
     let _alone = ONE_AT_A_TIME.lock().await;
-    runs.engine()?.prune(env, dry_run).await.map_err(Error::new)
+    let mut gone = runs.engine()?.prune(env, dry_run).await.map_err(Error::new)?;
+    gone.extend(runs.daemon.worktrees.undo.snapshots().prune(dry_run).await?);
+    Ok(gone)
 }

@@ -66,7 +66,7 @@ async fn begin(turns: Arc<Turns>, call: Call<TurnOrder>) -> Result<impl Stream<I
     let spec = SessionSpec { model, base_url, key, resume, ..spec };
     let lease = agent.hold_lease();
     let root = caller.root.clone();
-    let decider = Decider::attended(guards(agent, caller, root));
+    let decider = Decider::attended(guards(daemon.worktrees.clone(), agent, caller, root));
 
     let cancel = daemon.leaving.child_token();
     let (answers, answered) = mpsc::unbounded_channel();

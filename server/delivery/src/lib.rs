@@ -2,6 +2,7 @@
 //!
 //! A [`snapshot`] turns a worktree into a tree. The [`Verifier`] puts that tree in one of its
 //! [`copies`], runs the checks that the base's [`settings`] declare, and gives a [`Receipt`].
+//! [`undo`] keeps snapshots, and brings files back from them.
 
 mod checkout;
 mod command;
@@ -24,6 +25,7 @@ pub mod snapshot;
 mod soundness;
 pub mod tracker;
 mod tree;
+pub mod undo;
 pub mod verifier;
 pub mod workspace;
 

@@ -1,6 +1,6 @@
-//! What differs about a folder's permissions between operating systems.
+//! What differs about names and permissions between operating systems.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 #[cfg(unix)]
@@ -18,3 +18,18 @@ pub fn open_to_owner(folder: &Path) -> io::Result<()> {
     permissions.set_readonly(false);
     fs::set_permissions(folder, permissions)
 }
+
+/// A path as git wrote it, which here need not be UTF-8.
+#[cfg(unix)]
+pub fn path_of(name: &[u8]) -> PathBuf {
+    use std::os::unix::ffi::OsStrExt;
+    std::ffi::OsStr::from_bytes(name).into()
+}
+
+#[cfg(windows)]
+pub fn path_of(name: &[u8]) -> PathBuf {
+    String::from_utf8_lossy(name).into_owned().into()
+}
+
+/// What separates the entries of a variable such as `PATH`.
+pub const PATH_LIST_SEPARATOR: &str = if cfg!(windows) { ";" } else { ":" };

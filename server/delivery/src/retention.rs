@@ -17,6 +17,8 @@ pub enum Kind {
     Copy,
     /// A temporary file of a daemon that was killed.
     Scratch,
+    /// Those that `undo` took in about a day.
+    Snapshots,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +46,7 @@ impl Kind {
             Kind::Receipt => Limits { days: 30, bytes: 50 * MB, min_days: 1 },
             Kind::Copy => Limits { days: 30, bytes: 10_000 * MB, min_days: 1 },
             Kind::Scratch => Limits { days: 1, bytes: 0, min_days: 1 },
+            Kind::Snapshots => Limits { days: 14, bytes: 1_000 * MB, min_days: 0 },
         }
     }
 }

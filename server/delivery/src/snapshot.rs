@@ -80,12 +80,7 @@ pub async fn take(
     let status = Status::read(&git).await?;
     let tree = match &status.head {
         Some(head) if status.paths.is_empty() => repository.tree(env, head).await?,
-        _ => {
-            let index = Index::copy_of(&repository.state_dir(), &worktree.git_dir.join("index"))?;
-            let git = tree::with_index(&git, &index.path()).with_setting("index.skipHash=true");
-            status.stage(&git).await?;
-            git.text(&["write-tree"]).await?
-        }
+        _ => status.write_tree(&git, worktree).await?,
     };
     let Status { head, branch, paths, left_out, .. } = status;
     Ok(Snapshot { tree, head, branch, uncommitted: paths, left_out })
@@ -102,9 +97,11 @@ pub(crate) async fn ignored(git: &Git) -> Result<Vec<String>> {
 /// What `git status` says of a worktree.
 #[derive(Default)]
 pub(crate) struct Status {
-    head: Option<String>,
-    branch: Option<String>,
-    paths: Vec<String>,
+    pub head: Option<String>,
+    pub branch: Option<String>,
+    pub paths: Vec<String>,
+    /// Whether the index differs from `head`.
+    pub has_staged: bool,
     /// As git wrote them, since a name need not be UTF-8.
     pub changed: Vec<Vec<u8>>,
     pub deleted: Vec<Vec<u8>>,
@@ -151,6 +148,7 @@ impl Status {
                     return None;
                 }
                 self.paths.push(text(path));
+                self.has_staged |= staged != b'.';
                 match (kind, on_disk) {
                     (b"1", b'.') => {}
                     (b"1", b'D') => self.deleted.push(path.to_vec()),
@@ -187,6 +185,14 @@ impl Status {
             self.leave_out(submodule, Reason::DirtySubmodule);
         }
         Ok(())
+    }
+
+    /// Stages the files in a copy of the worktree's index, and writes that as a tree.
+    pub async fn write_tree(&self, git: &Git, worktree: &Worktree) -> Result<String> {
+        let index = Index::copy_of(&worktree.state_dir(), &worktree.git_dir.join("index"))?;
+        let git = tree::with_index(git, &index.path()).with_setting("index.skipHash=true");
+        self.stage(&git).await?;
+        git.text(&["write-tree"]).await
     }
 
     /// Brings the index that `git` uses up to the files.

@@ -1,5 +1,6 @@
 //! Tool calls, as the agent CLIs report them to a hook.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -77,6 +78,18 @@ impl ToolCall {
                 };
                 edits.iter().map(action).collect()
             }
+        }
+    }
+}
+
+/// The command, or the files and never their content. Nothing for a tool that is not guarded.
+impl fmt::Display for ToolCall {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.0 {
+            Kind::Shell { command, .. } => f.write_str(command),
+            Kind::Edits(edits) => edits.iter().enumerate().try_for_each(|(at, (path, _))| {
+                write!(f, "{} {}", if at == 0 { "edit" } else { "," }, path.display())
+            }),
         }
     }
 }

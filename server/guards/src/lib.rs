@@ -41,6 +41,8 @@ use crate::limits::{Effort, PATIENCE};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Assessment {
     pub ruling: Ruling,
+    /// The ruling once a snapshot holds `loss`. It differs only in the mode `snapshot`.
+    pub once_saved: Ruling,
     /// None unless the call is of a kind that destroys; empty if it provably loses nothing.
     pub loss: Option<Loss>,
 }
@@ -53,26 +55,30 @@ pub fn judge(call: &ToolCall, context: &Context) -> Ruling {
 /// long to follow, which belongs on a thread where it delays no other.
 pub fn glance(call: &ToolCall, context: &Context) -> Option<Ruling> {
     let actions = call.actions(context, Effort::Glance);
-    actions.iter().all(|action| action.loss().is_none()).then(|| ruling(&actions, context))
+    let is_cheap = actions.iter().all(|action| action.loss().is_none());
+    is_cheap.then(|| verdict::strictest(&findings(&actions, context), Mode::Ask))
 }
 
 /// What cannot be determined within `patience` counts as lost.
 pub fn assess(call: &ToolCall, context: &Context, _patience: Duration) -> Assessment {
     let actions = call.actions(context, Effort::Full);
     let loss = actions.iter().filter_map(Action::loss).reduce(Loss::and);
-    Assessment { ruling: ruling(&actions, context), loss }
+    let findings = findings(&actions, context);
+    let [ruling, once_saved] =
+        [Mode::Ask, Mode::Off].map(|mode| verdict::strictest(&findings, mode));
+    Assessment { ruling, once_saved, loss }
 }
 
-fn ruling(actions: &[Action], context: &Context) -> Ruling {
-    verdict::strictest(actions.iter().flat_map(|action| rules::check(action, context)))
+fn findings(actions: &[Action], context: &Context) -> Vec<Finding> {
+    actions.iter().flat_map(|action| rules::check(action, context)).collect()
 }
 
-/// The verdict of [`judge`], with each step that led to it.
+/// The verdict that a hook gives if it can take its snapshot, with each step that led to it.
 pub fn explain(call: &ToolCall, context: &Context) -> Explanation {
     let step =
         |action| Step { findings: rules::check(&action, context), action: action.to_string() };
     let steps: Vec<Step> = call.actions(context, Effort::Traced).into_iter().map(step).collect();
-    let verdict = verdict::strictest(steps.iter().flat_map(|step| step.findings.clone()));
+    let verdict = verdict::strictest(steps.iter().flat_map(|step| &step.findings), Mode::Off);
     Explanation { verdict, steps, notes: context.notes() }
 }
 

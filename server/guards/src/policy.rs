@@ -43,6 +43,9 @@ pub enum Guard {
 #[strum(serialize_all = "snake_case")]
 pub enum Mode {
     Off,
+    /// For `destructive` alone: the call passes once a snapshot holds all that it would lose, and
+    /// is otherwise asked about.
+    Snapshot,
     Ask,
     Deny,
 }
@@ -116,6 +119,15 @@ impl Policy {
         })
     }
 
+    /// This policy for the agents of a run. Nobody is there to ask, so a snapshot will do.
+    pub fn unattended(&self) -> Policy {
+        let mut policy = self.clone();
+        if self.mode(Guard::Destructive) == Mode::Ask {
+            policy.modes.insert(Guard::Destructive, Mode::Snapshot);
+        }
+        policy
+    }
+
     /// The defaults, written out with a word on each key.
     pub fn starter_json() -> String {
         let policy = Policy::defaults();
@@ -126,6 +138,7 @@ impl Policy {
                 "Agents may not commit on, or push to, protected_branches.",
                 "They commit only on branches named PREFIX/..., for one of branch_prefixes.",
                 "Each guard is deny, ask (the person decides) or off.",
+                "destructive may also be snapshot: what trycore undo can bring back passes.",
                 "Changes apply to the next call. Try one with: trycore guard explain 'git push'",
             ],
             "protected_branches": policy.protected_branches,
@@ -205,7 +218,15 @@ impl<'de> de::Visitor<'de> for Modes {
             if key.starts_with('_') {
                 entries.next_value::<de::IgnoredAny>()?;
             } else {
-                self.0.insert(variant(&key)?, variant(&entries.next_value::<String>()?)?);
+                let (guard, written) =
+                    (variant::<Guard, M::Error>(&key)?, entries.next_value::<String>()?);
+                let mode = match variant::<Mode, M::Error>(&written) {
+                    Ok(Mode::Snapshot) | Err(_) if guard != Guard::Destructive => {
+                        Err(de::Error::unknown_variant(&written, &["off", "ask", "deny"]))
+                    }
+                    mode => mode,
+                };
+                self.0.insert(guard, mode?);
             }
         }
         Ok(self)

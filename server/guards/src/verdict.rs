@@ -35,11 +35,16 @@ pub struct Explanation {
     pub notes: Vec<String>,
 }
 
-/// The strictest mode among the findings, with the reasons that call for it.
-pub(crate) fn strictest(findings: impl Iterator<Item = Finding>) -> Ruling {
+/// The strictest mode among the findings, with the reasons that call for it. `snapshot` counts as
+/// the mode given: `ask` without a snapshot, and `off` with one.
+pub(crate) fn strictest<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    snapshot: Mode,
+) -> Ruling {
     let mut strictest = Mode::Off;
     let mut reasons = Vec::new();
     for Finding { guard, mode, reason } in findings {
+        let mode = if *mode == Mode::Snapshot { snapshot } else { *mode };
         if mode > strictest {
             strictest = mode;
             reasons.clear();
@@ -51,7 +56,7 @@ pub(crate) fn strictest(findings: impl Iterator<Item = Finding>) -> Ruling {
     }
     match strictest {
         Mode::Off => Ruling::Allow,
-        Mode::Ask => Ruling::Ask(reasons.join("\n")),
+        Mode::Snapshot | Mode::Ask => Ruling::Ask(reasons.join("\n")),
         Mode::Deny => Ruling::Deny(reasons.join("\n")),
     }
 }

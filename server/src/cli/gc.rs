@@ -1,4 +1,4 @@
-//! `gc`: removes old runs, receipts and copies now.
+//! `gc`: removes old runs, receipts, copies and snapshots now.
 
 use std::process::ExitCode;
 
@@ -48,6 +48,7 @@ fn describe(items: &[Item], dry_run: bool) -> String {
         match alike[0].kind {
             Kind::Run => lines.extend(named("run")),
             Kind::Copy => lines.extend(named("copy")),
+            Kind::Snapshots => lines.extend(named("snapshots")),
             Kind::Receipt => lines.push(counted("receipt")),
             Kind::Scratch => lines.push(counted("temporary file")),
         }

@@ -1,8 +1,9 @@
-//! `doctor` and `guard explain`.
+//! `doctor` and `guard`.
 
 use std::process::ExitCode;
 
 use trycore_base::error::{Error, Result};
+use trycore_base::text;
 use trycore_daemon::api;
 use trycore_daemon::client::Client;
 use trycore_guards::ToolCall;
@@ -12,7 +13,7 @@ use trycore_setup::doctor::{self, Check};
 use trycore_worker::hooks::{Payload, Scene};
 use trycore_worker::settings::Overrides;
 
-use super::daemon::{current_worktree, set_up_worktree};
+use super::daemon::{current_worktree, here, set_up_worktree};
 use super::{output, relay};
 
 #[derive(Debug, clap::Subcommand)]
@@ -41,6 +42,15 @@ pub enum Guard {
         #[arg(long)]
         json: bool,
     },
+    /// Show the calls that were stopped or asked about, and why
+    Log {
+        /// How many of the latest to show
+        #[arg(long, short = 'n', default_value_t = 20)]
+        limit: usize,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
 }
 
 pub async fn run(command: Command) -> Result<ExitCode> {
@@ -53,6 +63,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
     let scene = Scene::new(&view, &caller, &no_payload);
     match command {
         Command::Doctor { json } => Ok(report(&examine(&scene).await, json)),
+        Command::Guard(Guard::Log { limit, json }) => log(limit, json).await,
         Command::Guard(Guard::Explain { command, powershell, json }) => {
             let call = if powershell { ToolCall::powershell } else { ToolCall::shell }(&command);
             let explanation = scene.with_context(|context| trycore_guards::explain(&call, context));
@@ -60,6 +71,17 @@ pub async fn run(command: Command) -> Result<ExitCode> {
             Ok(ExitCode::SUCCESS)
         }
     }
+}
+
+async fn log(limit: usize, json: bool) -> Result<ExitCode> {
+    let all = here().await?.get(api::ReadGuardLog).await?;
+    let latest = &all[all.len().saturating_sub(limit)..];
+    let text = match latest {
+        [] => "The guards have stopped nothing.".to_owned(),
+        _ => text::join(latest, "\n"),
+    };
+    output::report(json, &latest, text);
+    Ok(ExitCode::SUCCESS)
 }
 
 async fn examine(scene: &Scene<'_>) -> Vec<Check> {

@@ -16,6 +16,7 @@ mod outbox;
 pub mod output;
 pub mod relay;
 pub mod runs;
+mod undo;
 mod work;
 
 use std::env;
@@ -47,7 +48,7 @@ enum Command {
     Lifecycle(lifecycle::Command),
     #[command(flatten)]
     Inspect(inspect::Command),
-    /// Remove old runs, receipts and copies
+    /// Remove old runs, receipts, copies and snapshots
     Gc(gc::Args),
     /// See, send, retry or drop this worktree's queued events
     Outbox(outbox::Args),
@@ -55,6 +56,8 @@ enum Command {
     Work(work::Args),
     /// Merge finished slices into one branch, if they pass together
     Land(land::Args),
+    /// Bring back what a command destroyed
+    Undo(undo::Args),
     /// What an agent does with its slice
     Ops(ops::Line),
     /// Answer a hook of an agent CLI, with its payload on stdin
@@ -140,6 +143,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Land(args) => land::run(args).await,
             Command::Gc(args) => gc::run(args).await,
             Command::Outbox(args) => outbox::run(args).await,
+            Command::Undo(args) => undo::run(args).await,
             Command::Serves { args } => Ok(ExitCode::from(u8::from(!ops::is_served(&args)))),
             // They are declared for `--help`. Written as it shows them, they never get this far.
             Command::Ops(_) | Command::Hook { .. } | Command::Statusline { .. } => {

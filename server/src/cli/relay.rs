@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use trycore_base::error::{Error, Result};
 use trycore_base::layout::Layout;
+use trycore_daemon::api;
 use trycore_daemon::launch::Launcher;
 use trycore_proto::call::{Call, Route};
 use trycore_proto::exchange::Failure;
@@ -64,6 +65,11 @@ fn retry(call: &mut Call, mut failure: Failure, launcher: &Launcher) -> Result<R
         {
             caller.resent = true;
         }
+        if matches!(failure, Failure::TimedOut)
+            && let Some(reply) = wait_for_snapshot(call, launcher)
+        {
+            return Ok(reply);
+        }
         if !matches!(failure, Failure::Absent | Failure::Outdated | Failure::Broken)
             || Instant::now() >= deadline
         {
@@ -78,6 +84,16 @@ fn retry(call: &mut Call, mut failure: Failure, launcher: &Launcher) -> Result<R
             Err(next) => failure = next,
         }
     }
+}
+
+/// A daemon that is late with a ruling, and yet answers, is taking a large repository's snapshot.
+/// The command must not run before that is done.
+fn wait_for_snapshot(call: &Call, launcher: &Launcher) -> Option<Reply> {
+    const SIGN_OF_LIFE: Duration = Duration::from_millis(100);
+    const PATIENCE: Duration = Duration::from_secs(20);
+    let is_at_work = call.route == Route::Hook(HookEvent::PreToolUse)
+        && launcher.request(api::Ping, SIGN_OF_LIFE).is_ok();
+    is_at_work.then(|| call.send_within(PATIENCE).ok())?
 }
 
 fn start_patience(route: Route) -> Duration {

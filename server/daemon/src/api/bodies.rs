@@ -58,7 +58,7 @@ pub enum TurnInput {
     Cancel,
 }
 
-/// A request to the run engine, with the environment of whoever asks.
+/// A request, with the environment of whoever asks.
 #[derive(Serialize, Deserialize)]
 pub struct Asking<T> {
     pub env: Environment,

@@ -6,12 +6,14 @@ mod work;
 
 use trycore_delivery::land::Report;
 use trycore_delivery::retention::Item;
+use trycore_delivery::undo;
 use trycore_proto::route::{Lines, Nothing};
 use trycore_proto::routes;
 use trycore_runs::run::event::Entry;
 use trycore_runs::topology::{AllFigures, Edit, Roster};
 use trycore_runs::{NewRun, Progress, Result, view};
 use trycore_setup::doctor::Check;
+use trycore_worker::guard_log::Objection;
 use trycore_worker::status;
 use trycore_worker::worktrees::{Flushed, Listing, Selection};
 
@@ -32,6 +34,11 @@ routes! {
     /// Opens the embedded hub, and gives it every act that agents have queued.
     PrepareHub: POST "/v1/hub/prepare" for "hub board", Nothing => ();
     OpenConsole: POST "/v1/console" for "console", Opening => Opened;
+
+    /// Takes how many of the caller's worktree to list; without that, all of every worktree.
+    ListSnapshots: POST "/v1/undo/list" for "undo", Option<usize> => Vec<undo::Listed>;
+    Undo: POST "/v1/undo" for "undo", Asking<undo::Order> => undo::Restored;
+    ReadGuardLog: GET "/v1/guard/log" for "guard log", Nothing => Vec<Objection>;
 
     ListOutbox: GET "/v1/outbox" for "outbox list", Nothing => Listing;
     FlushOutbox: POST "/v1/outbox/flush" for "outbox flush", Nothing => Flushed;

@@ -5,6 +5,7 @@ mod doctor;
 mod hub;
 mod land;
 mod lifecycle;
+mod undo;
 mod work;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use crate::{console, gc, turns};
 pub fn router(daemon: &Arc<Daemon>, runs: &Arc<Runs>) -> Router {
     let work = Work::new(runs);
     agents::routes(&daemon.worktrees)
+        .merge(undo::routes(&daemon.worktrees))
         .merge(lifecycle::routes(daemon))
         .merge(hub::routes(daemon))
         .merge(gc::routes(runs))

@@ -6,16 +6,33 @@ use std::sync::Arc;
 use serde_json::json;
 use trycore_agents::{Action, Change, Judge, Request, Ruling};
 use trycore_guards::{BadInput, ToolCall};
+use trycore_proto::authority::INSIDE_RUN_VARIABLE;
 use trycore_proto::local::Caller;
 use trycore_worker::agent::Agent;
-use trycore_worker::hooks::{Scene, unjudged};
+use trycore_worker::background;
+use trycore_worker::hooks::{Case, unjudged};
+use trycore_worker::worktrees::Worktrees;
 
 /// The guards of `agent`, for work in the worktree at `root`: its own, or a task's in its run.
-pub fn guards(agent: Arc<Agent>, caller: Caller, root: PathBuf) -> Judge {
+pub fn guards(
+    worktrees: Arc<Worktrees>,
+    agent: Arc<Agent>,
+    caller: Caller,
+    root: PathBuf,
+) -> Judge {
+    let in_run = worktrees.confiner(&root).is_some() || caller.var(INSIDE_RUN_VARIABLE).is_some();
     Arc::new(move |request| {
-        let scene = Scene { view: &agent.view, caller: &caller, root: &root, cwd: &request.cwd };
-        let judge = |call: Result<_, _>| call.map_or_else(unjudged, |call| scene.judge(&call));
-        strictest(calls(request).into_iter().map(judge))
+        let judge = |call| {
+            let (agent, caller, root) = (agent.clone(), caller.clone(), root.clone());
+            let case = Case { call, agent, caller, root, cwd: request.cwd.clone(), in_run };
+            match case.glance() {
+                Some(ruling) => case.close(&worktrees, ruling),
+                None => {
+                    background::wait_for(case.weigh(worktrees.clone())).unwrap_or_else(unjudged)
+                }
+            }
+        };
+        strictest(calls(request).into_iter().map(|call| call.map_or_else(unjudged, judge)))
     })
 }
 

@@ -79,7 +79,8 @@ impl Host for Hosting {
         let catalogue = catalogue()?;
         let ids = catalogue.iter().map(|agent| &agent.id);
         let cli = catalogue.get(&provider).ok_or_else(|| Error::unknown("CLI", &provider, ids))?;
-        let guards = guards(self.owner(&root).await?, caller(&root, &folder, &env), folder.clone());
+        let (owner, caller) = (self.owner(&root).await?, caller(&root, &folder, &env));
+        let guards = guards(self.daemon.worktrees.clone(), owner, caller, folder.clone());
         let mut spec = SessionSpec::new(cli.clone(), folder, env);
         (spec.base_url, spec.model, spec.key) = (access.base_url, access.model, access.key);
         (spec.effort, spec.ceiling) = (request.effort, request.ceiling);

@@ -30,8 +30,12 @@ pub fn check(action: &Action, context: &Context) -> Vec<Finding> {
         (_, Guard::PersonVerbs) => person::verbs(action),
     };
     let finding = |&guard: &Guard| {
-        let configured = context.policy().mode(guard);
-        let (mode, reason) = match objection(guard)? {
+        let objection = objection(guard)?;
+        let configured = match context.policy().mode(guard) {
+            Mode::Snapshot if !action.loss().is_some_and(|loss| loss.fits_snapshot()) => Mode::Ask,
+            mode => mode,
+        };
+        let (mode, reason) = match objection {
             Objection::Broken(reason) => (configured, reason),
             Objection::Doubt(reason) => (configured.min(Mode::Ask), reason),
         };

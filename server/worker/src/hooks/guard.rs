@@ -2,11 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use trycore_base::layout;
 use trycore_guards::{Context, ProjectState, Ruling, Source, ToolCall, Work};
-use trycore_proto::local::Caller;
+use trycore_proto::call::Route;
+use trycore_proto::local::{Caller, HookEvent};
 use trycore_proto::slice::Gate;
 
 use super::Payload;
@@ -34,16 +36,20 @@ impl<'a> Scene<'a> {
     }
 
     pub fn judge_payload(&self, payload: &Payload) -> Ruling {
-        let Some(tool) = &payload.tool_name else { return unjudged("it names no tool") };
-        match ToolCall::from_hook(tool, &payload.tool_input) {
-            Ok(call) => self.judge(&call),
-            Err(error) => unjudged(error),
-        }
+        payload.tool_call().map_or_else(|ruling| ruling, |call| self.judge(&call))
     }
 
+    /// The ruling where no snapshot is taken.
     pub fn judge(&self, call: &ToolCall) -> Ruling {
-        let judge = || self.with_context(|context| trycore_guards::judge(call, context));
-        catch_unwind(AssertUnwindSafe(judge)).unwrap_or_else(|_| unjudged("a guard panicked"))
+        let patience = patience(self.caller);
+        self.consult(|context| trycore_guards::assess(call, context, patience).ruling)
+            .unwrap_or_else(|ruling| ruling)
+    }
+
+    /// As [`Scene::with_context`], with a panic turned into a question.
+    pub(super) fn consult<T>(&self, guards: impl FnOnce(&Context) -> T) -> Result<T, Ruling> {
+        catch_unwind(AssertUnwindSafe(|| self.with_context(guards)))
+            .map_err(|_| unjudged("a guard panicked"))
     }
 
     pub fn with_context<T>(&self, work: impl FnOnce(&Context) -> T) -> T {
@@ -64,6 +70,14 @@ impl<'a> Scene<'a> {
             governed: &view.governed(),
         })
     }
+}
+
+/// How long the guards may look for what a call would lose: most of what the caller's hook waits.
+pub(super) fn patience(caller: &Caller) -> Duration {
+    let seconds = caller.var("TRYCORE_HOOK_TIMEOUT_S").and_then(|text| text.trim().parse().ok());
+    let chosen = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let usual = || Route::Hook(HookEvent::PreToolUse).patience();
+    chosen.filter(|wait| !wait.is_zero()).unwrap_or_else(usual) / 4 * 3
 }
 
 pub fn unjudged(cause: impl std::fmt::Display) -> Ruling {

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use trycore_base::text;
-use trycore_guards::Ruling;
+use trycore_guards::{Ruling, ToolCall};
 use trycore_proto::local::{Caller, HookEvent, Reply};
+
+use super::unjudged;
 
 /// Past this, Claude Code shows the model a file's path and the first 2,000 characters.
 const MAX_CONTEXT_CHARS: usize = 10_000;
@@ -37,6 +39,12 @@ impl Payload {
 
     pub fn session_id<'a>(&'a self, caller: &'a Caller) -> &'a str {
         self.session_id.as_deref().or(caller.var("CLAUDE_CODE_SESSION_ID")).unwrap_or("default")
+    }
+
+    /// The call that it tells of, or the ruling on one that cannot be read.
+    pub fn tool_call(&self) -> Result<ToolCall, Ruling> {
+        let tool = self.tool_name.as_ref().ok_or_else(|| unjudged("it names no tool"))?;
+        ToolCall::from_hook(tool, &self.tool_input).map_err(unjudged)
     }
 
     /// Codex has no `ask`, and would run the tool. Gemini CLI under `-p` would wait for ever, and

@@ -27,12 +27,14 @@ pub use self::landing::Work;
 pub use self::queue::{Flushed, Listing, Selection};
 pub use self::stranded::{REMEDY as STRANDED_REMEDY, Stranded};
 use crate::agent::{self, Agent, Services};
+use crate::guard_log::GuardLog;
 use crate::link::{HttpNetwork, Mint};
 use crate::outbox::Urgency;
 use crate::settings::Mode;
 use crate::setup::Setup;
 use crate::store::Store;
 use crate::underway::Underway;
+use crate::undo::Undo;
 
 const CATCH_UP_PATIENCE: Duration = Duration::from_secs(10);
 /// How long connecting may take before the caller hears what is known so far.
@@ -47,6 +49,8 @@ pub struct Worktrees {
     pub errands: TaskTracker,
     /// Told when a chore may have become due.
     pub wake: Arc<Notify>,
+    pub undo: Arc<Undo>,
+    pub guard_log: Arc<GuardLog>,
     pub(crate) underway: Underway,
     store: Store,
     verifier: Result<Arc<Verifier>>,
@@ -71,11 +75,14 @@ impl Worktrees {
         platform::create_private_folder(&records).map_err(Error::io("create", &records))?;
         let repository = Arc::new(Repository::new(&repo));
         let copies = copies::default_dir(&repository);
+        let undo = Arc::new(Undo::new(repository.clone()));
         let verifier = copies.map(|copies| Arc::new(Verifier::new(repository, copies)));
         Ok(Arc::new(Worktrees {
             lander: verifier.clone().map(|verifier| Arc::new(Lander::new(verifier))),
             verifier,
             setup: Setup::load(&repo)?,
+            undo,
+            guard_log: Arc::new(GuardLog::new(&state_dir)),
             endpoint: Endpoint::of(&repo.common_dir),
             store: Store::open(&state_dir)?,
             repo,

@@ -35,6 +35,8 @@ fn main() {
     let args = Args::parse();
     let mut bench = Bench { args: &args, report: Report::default() };
     bench.hooks();
+    bench.beside_a_heavy_hook();
+    bench.snapshot();
     bench.first_call();
     bench.progress();
     bench.drain();

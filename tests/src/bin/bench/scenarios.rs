@@ -1,5 +1,6 @@
 //! What is measured, and against what.
 
+use std::cell::RefCell;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -9,12 +10,16 @@ use trycore_tests::bench::Target::{AtLeast, AtMost};
 use trycore_tests::bench::race::{Contender, Timing, race};
 use trycore_tests::fake_hub::{Dialect, Enrolled, FakeHub, Fault, Route};
 use trycore_tests::sandbox::platform::procfs;
-use trycore_tests::sandbox::{Repo, Sandbox, program, wait_until};
+use trycore_tests::sandbox::work::POLICY;
+use trycore_tests::sandbox::{Repo, Running, Sandbox, program, wait_until};
 
 use crate::Args;
 
 const COMMAND: &str = r#"git add -A && git commit -m "x""#;
 const DRAIN_ROUNDS: u32 = 3;
+const FILES: u32 = 10_000;
+/// By how much a heavy hook precedes the one that is timed.
+const HEAD_START: Duration = Duration::from_millis(10);
 
 pub struct Bench<'a> {
     pub args: &'a Args,
@@ -132,6 +137,58 @@ impl Bench<'_> {
             let name = format!("{} ÷ PreToolUse", timings[1].name);
             self.report.add(&name, timings[1].p50_ms / timings[0].p50_ms, target);
         }
+    }
+
+    pub fn beside_a_heavy_hook(&mut self) {
+        let repo = self.alone();
+        let numbers = Vec::from_iter((0..60).map(|number| number.to_string())).join(" ");
+        let loops =
+            format!("for i in {numbers}; do for j in {numbers}; do rm -rf src/d$i/$j; done; done");
+        let input = json!({"tool_name": "Bash", "tool_input": {"command": loops}});
+        let input = repo.payload("PreToolUse", input).to_string();
+        let heavy = RefCell::new(None::<Running>);
+        let settle = || drop(heavy.take().map(Running::wait));
+        let begin = || {
+            settle();
+            heavy.replace(Some(repo.command("hook PreToolUse").stdin(input.clone()).spawn()));
+            thread::sleep(HEAD_START);
+        };
+        let pause = || {
+            settle();
+            thread::sleep(HEAD_START);
+        };
+        let contenders = vec![
+            hook("PreToolUse, after a pause", &repo).after(pause),
+            hook("PreToolUse, while a heavy one is judged", &repo).after(begin),
+        ];
+        let timings = self.race(self.args.rounds / 20, contenders);
+        let ratio = timings[1].p50_ms / timings[0].p50_ms;
+        self.report.add("PreToolUse beside a heavy hook ÷ alone", ratio, AtMost(1.3));
+    }
+
+    /// Each call finds three edits that no snapshot has yet.
+    pub fn snapshot(&mut self) {
+        let repo = self.alone();
+        let name = |number: u32| format!("src/{}/{number}.txt", number % 100);
+        (0..FILES).for_each(|number| _ = repo.write(name(number), format!("{number}\n")));
+        repo.edit_json(POLICY, |policy| policy["guards"]["destructive"] = json!("snapshot"));
+        // Git reads again each file that is as new as its index.
+        thread::sleep(Duration::from_secs(1));
+        repo.commit_all("Add the files");
+        let edit = || {
+            (0..3).for_each(|number| _ = repo.write(name(number), uuid::Uuid::new_v4().as_bytes()));
+        };
+        let input = json!({"tool_name": "Bash", "tool_input": {"command": "git reset --hard"}});
+        let input = repo.payload("PreToolUse", input).to_string();
+        let contenders = vec![
+            Contender::process("git status", repo.program("git", "status"), String::new()),
+            Contender::process("A destructive hook", repo.command("hook PreToolUse"), input),
+        ];
+        let contenders = contenders.into_iter().map(|one| one.after(edit)).collect();
+        let timings = self.race(self.args.rounds / 20, contenders);
+        assert_eq!(repo.json("undo --list")[0]["files"], 3);
+        let name = format!("A destructive hook with its snapshot ÷ git status, {FILES} files");
+        self.report.add(&name, timings[1].p50_ms / timings[0].p50_ms, AtMost(3.0));
     }
 
     pub fn first_call(&mut self) {
