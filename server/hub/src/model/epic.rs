@@ -140,6 +140,12 @@ impl Epic {
         self.slice.as_ref()?.delivery.landed.as_deref()
     }
 
+    /// Whether nothing of it is still to land: it has, or it was archived with no commit.
+    pub fn is_settled(&self) -> bool {
+        let has_nothing = |slice: &Slice| slice.is_archived() && slice.delivery.commit.is_none();
+        self.landed().is_some() || self.slice.as_ref().is_some_and(has_nothing)
+    }
+
     pub fn into_parent(self) -> Parent {
         let (branch, delivery) = self.slice.map(|slice| (slice.branch, slice.delivery)).unzip();
         let Delivery { commit, landed, .. } = delivery.unwrap_or_default();

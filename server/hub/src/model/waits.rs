@@ -25,7 +25,7 @@ impl Underway {
         if epic.holder().is_some() || epic.landed().is_some() {
             return waits;
         }
-        for parent in parents.iter().filter(|parent| parent.landed().is_none()) {
+        for parent in parents.iter().filter(|parent| !parent.is_settled()) {
             // A slice that is begun no longer waits for an archive.
             let is_needed = parent.status() != Status::Archived && !epic.is_live();
             let kind = if is_needed { WaitKind::Dependency } else { WaitKind::Landing };

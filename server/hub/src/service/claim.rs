@@ -86,7 +86,7 @@ impl Work<'_, '_> {
 
     fn suits(&mut self, epic: &Epic, wish: &Wish) -> Result<bool> {
         Ok((wish.only.is_empty() || wish.only.contains(&epic.spec.code))
-            && (!wish.parents_landed || self.parents(epic)?.iter().all(|it| it.landed().is_some())))
+            && (!wish.parents_landed || self.parents(epic)?.iter().all(Epic::is_settled)))
     }
 
     fn can_begin(&mut self, epic: &Epic, live: &[Epic], wish: &Wish) -> Result<bool> {
