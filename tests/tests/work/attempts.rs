@@ -68,7 +68,7 @@ fn a_reviewer_sends_the_work_back_until_it_signs() {
 }
 
 #[test]
-fn turns_that_fail_alike_pause_the_work_and_leave_the_backlog_unparked() {
+fn a_providers_outage_pauses_the_work_and_costs_no_attempt() {
     let project = backlog(2);
     let go = project.scratch("go");
     project
@@ -80,7 +80,7 @@ fn turns_that_fail_alike_pause_the_work_and_leave_the_backlog_unparked() {
     project.write(go, "");
     await_news(&mut running, "Paused until");
     project.script(Fake::new());
-    running.wait().success().lacks("is parked");
+    running.wait().success().lacks("failed attempt");
 }
 
 #[test]

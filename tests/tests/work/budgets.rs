@@ -1,5 +1,6 @@
 //! The two ceilings.
 
+use trycore_tests::agent_clis::fake::{Act, Fake};
 use trycore_tests::landing::codes;
 use trycore_tests::runs::script::build;
 
@@ -20,6 +21,17 @@ fn workers_share_one_budget() {
     let project = backlog(4);
     let digest = work(&project, "--agents 4 --budget 0.5", 2);
     assert_eq!((&digest["spent_usd"], codes(&digest["waiting"]).len()), (&0.5.into(), 2));
+}
+
+#[test]
+fn the_tokens_of_a_cli_that_reports_no_cost_count_against_the_budget() {
+    let project = backlog(3);
+    project.script(Fake::new().otherwise([Act::write("src/{folder}.txt", "built")]));
+    let digest = work(&project, "--agents 1 --budget 0.002", 2);
+    assert_eq!(
+        (&digest["unpriced_tokens"], codes(&digest["waiting"])),
+        (&2200.into(), vec!["EP-003"])
+    );
 }
 
 #[test]

@@ -49,6 +49,29 @@ fn what_would_waste_the_night_is_refused_before_any_turn() {
 }
 
 #[test]
+fn the_next_evening_builds_on_what_the_person_has_committed_since() {
+    let project = backlog(1);
+    work(&project, "", 0);
+    project.write("src/mine.txt", "mine");
+    project.commit_all("Add mine");
+    project.trycore("add Tomorrow").success();
+    assert_eq!(work(&project, "", 0)["take"], "git merge --ff-only trycore/landed");
+    let branch = project.json("run status ep-002")["branch"].take();
+    for file in ["mine", "task-EP-001"] {
+        project.git(format!("cat-file -e {}:src/{file}.txt", branch.as_str().unwrap()));
+    }
+}
+
+#[test]
+fn a_parent_that_was_closed_with_no_change_holds_nothing_back() {
+    let project = backlog(1);
+    project.trycore("add 'After it' --depends-on EP-001").success();
+    project.ops("claim").success();
+    project.ops("archive").success();
+    assert_eq!(codes(&work(&project, "", 0)["landed"]), ["EP-002"]);
+}
+
+#[test]
 fn the_full_flow_takes_a_named_epic_through_the_four_stages() {
     let project = backlog(2);
     let digest = work(&project, "ep-002 --flow full", 0);

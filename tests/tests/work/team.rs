@@ -2,12 +2,13 @@
 
 use trycore_tests::agent_clis::fake::{Act, Fake};
 use trycore_tests::fake_hub::{Dialect, Enrolled};
+use trycore_tests::forges::GitHub;
 use trycore_tests::landing::{LANDED, codes};
 use trycore_tests::runs::Project;
 use trycore_tests::runs::script::{self, build};
 use trycore_tests::sandbox::{Sandbox, ServedHub, wait_until};
 
-use crate::{WORK, asking, await_news, obey, on, work};
+use crate::{WORK, asking, await_news, backlog, obey, on, work};
 
 /// A project at a served hub, which has the epics `EP-001` and so on.
 fn served(count: usize) -> (Project, ServedHub) {
@@ -62,6 +63,27 @@ fn what_is_built_while_the_hub_is_away_lands_when_it_is_back() {
     hub.restart();
     running.wait().success().says("2 landed");
     assert_eq!(project.prompts("task EP-001").len(), 1);
+}
+
+#[test]
+fn an_epic_waits_as_a_pull_request_until_the_forge_has_merged_it() {
+    let project = backlog(1);
+    project.git("clone -q --bare . ../origin.git");
+    project.git("remote add origin ../origin.git");
+    let Some(github) = GitHub::start(&project.scratch("origin.git")) else { return };
+    let token = project.write("../token", &github.token);
+    let forge = format!("api = '{}'\ntoken_command = 'cat {}'", github.api, token.display());
+    project
+        .configure(&format!("[land]\nvia = 'pull-request'\n[forge]\nrepo = 'ana/shop'\n{forge}"));
+    project.git("push -q origin main");
+    assert_eq!(work(&project, "", 4)["parked"][0]["kind"], "review");
+
+    github.edit_pull(1, |pull| {
+        (pull["state"], pull["merged_at"]) = ("closed".into(), "2026-01-01T00:00:00Z".into());
+        pull["merge_commit_sha"] = pull["head"]["sha"].clone();
+    });
+    assert_eq!(codes(&work(&project, "", 0)["landed"]), ["EP-001"]);
+    assert_eq!((github.pulls().len(), project.prompts("task EP-001").len()), (1, 1));
 }
 
 #[test]

@@ -62,6 +62,8 @@ pub struct Digest {
     /// Those that an agent holds, here or in another clone, or that are about to land.
     pub working: Vec<String>,
     pub spent_usd: f64,
+    /// Those of the turns whose CLI reported no cost.
+    pub unpriced_tokens: u64,
     pub budget_usd: f64,
     pub epic_budget_usd: f64,
     pub landings: Vec<LandedEpic>,

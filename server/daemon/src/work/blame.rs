@@ -11,6 +11,9 @@ use trycore_runs::run::{Block, Run};
 const NO_ROOM: [&str; 4] =
     ["no space left", "disk is full", "disk quota exceeded", "disk i/o error"];
 
+/// How often one epic's turns may fail in a way that passes, before that counts against it.
+const GRACE: u32 = 5;
+
 pub struct Failure {
     /// A name that is the same whenever this attempt is looked at.
     pub attempt: String,
@@ -42,11 +45,12 @@ pub enum Outlook {
     Limit(Option<Timestamp>),
 }
 
-/// The words of the last failure that may not have been its epic's own.
+/// The latest failures that may not have been their epic's own.
 #[derive(Default)]
 pub struct Suspicion {
     words: String,
     first: String,
+    times: u32,
     is_shared: bool,
 }
 
@@ -75,13 +79,18 @@ impl From<trycore_runs::Error> for Trouble {
 }
 
 impl Suspicion {
-    /// Notes that `code` failed in `words`, and returns whether two epics now have.
-    pub fn is_shared(&mut self, code: &str, words: &str) -> bool {
+    /// Notes that `code` has failed, and returns whether the cause seems to lie outside it.
+    pub fn excuses(&mut self, code: &str, trouble: &Trouble) -> bool {
+        let may_pass = trouble.outlook == Outlook::Passing;
+        // A provider words an outage anew each time, with the id of the request.
+        let words = if may_pass { "an outage" } else { &trouble.cause };
         if self.words != words {
-            *self = Suspicion { words: words.to_owned(), first: code.to_owned(), is_shared: false };
+            let (words, first) = (words.to_owned(), code.to_owned());
+            *self = Suspicion { words, first, ..Suspicion::default() };
         }
+        self.times += 1;
         self.is_shared |= self.first != code;
-        self.is_shared
+        self.is_shared || (may_pass && self.times <= GRACE)
     }
 }
 
@@ -144,4 +153,23 @@ pub fn reason(run: &Run) -> String {
 fn is_no_room(cause: &str) -> bool {
     let cause = cause.to_lowercase();
     NO_ROOM.iter().any(|words| cause.contains(words))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_is_excused_while_it_may_pass_or_once_it_is_shared() {
+        let mut suspicion = Suspicion::default();
+        let alone = (0..7).filter(|id| suspicion.excuses("A", &Trouble::passing(id))).count();
+        assert_eq!(alone, 5);
+        assert!(suspicion.excuses("B", &Trouble::passing("overloaded")));
+
+        let crash = Trouble::new("it crashed");
+        assert_eq!(
+            ["A", "A", "B", "A"].map(|it| suspicion.excuses(it, &crash)),
+            [false, false, true, true]
+        );
+    }
 }

@@ -105,12 +105,12 @@ impl Shift {
         let Some(Failure { attempt, reason, blame }) = Failure::of(run, ending.as_ref()) else {
             return Ok(());
         };
-        let is_shared = |it: &Trouble| self.suspicion.lock().is_shared(code, &it.cause);
+        let is_excused = |it: &Trouble| self.suspicion.lock().excuses(code, it);
         match blame {
             // An older failure of these kinds was weighed when it happened.
             Blame::Outside(_) | Blame::Suspect(_) if ending.is_none() => return Ok(()),
             Blame::Outside(trouble) => return Err(trouble),
-            Blame::Suspect(trouble) if is_shared(&trouble) => return Err(trouble),
+            Blame::Suspect(trouble) if is_excused(&trouble) => return Err(trouble),
             Blame::Suspect(_) | Blame::Epic => {}
         }
         Ok(self.count_failure(code, attempt, reason)?)

@@ -54,6 +54,7 @@ impl Site {
             waiting: pending.iter().map(|it| it.code.clone()).collect(),
             working: entries.iter().filter(is_working).map(|entry| entry.code.clone()).collect(),
             spent_usd: ledger.spent_usd(),
+            unpriced_tokens: ledger.unpriced_tokens(),
             budget_usd: ledger.budget_usd,
             epic_budget_usd: ledger.epic_budget_usd,
             workers: workers.unwrap_or_default(),

@@ -12,6 +12,8 @@ use crate::api::{Pending, WorkOrder};
 
 const BUDGET_USD: f64 = 50.0;
 const EPIC_BUDGET_USD: f64 = 15.0;
+/// What a dollar of a ceiling allows a CLI that reports no cost, as in a run's default ceilings.
+const TOKENS_FOR_A_DOLLAR: f64 = 1e6;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ledger {
@@ -19,6 +21,7 @@ pub struct Ledger {
     pub epic_budget_usd: f64,
     /// What its epics had cost before this budget began.
     pub carried_usd: f64,
+    pub carried_tokens: u64,
     /// If the last work did all that it could within its budget, the epics that still waited.
     pub left_over: Option<Vec<String>>,
     /// Whether the last work was cut short, by a person or with its daemon.
@@ -58,6 +61,8 @@ pub struct Epic {
 pub struct Spent {
     pub run: String,
     pub usd: f64,
+    /// Those of the turns whose cost is not known.
+    pub tokens: u64,
 }
 
 impl Default for Ledger {
@@ -66,6 +71,7 @@ impl Default for Ledger {
             budget_usd: BUDGET_USD,
             epic_budget_usd: EPIC_BUDGET_USD,
             carried_usd: 0.0,
+            carried_tokens: 0,
             left_over: None,
             is_unfinished: false,
             codes: Vec::new(),
@@ -88,7 +94,8 @@ impl Ledger {
             let mut epics = std::mem::take(&mut self.epics);
             epics.retain(|_, epic| epic.landed.is_none());
             let carried_usd = epics.values().map(Epic::spent_usd).sum();
-            *self = Ledger { carried_usd, epics, ..Ledger::default() };
+            let carried_tokens = epics.values().map(Epic::unpriced_tokens).sum();
+            *self = Ledger { carried_usd, carried_tokens, epics, ..Ledger::default() };
         }
         self.set_ceilings(order);
         self.codes.clone_from(&order.codes);
@@ -112,12 +119,17 @@ impl Ledger {
         rounded(self.epics.values().map(Epic::spent_usd).sum::<f64>() - self.carried_usd)
     }
 
+    pub fn unpriced_tokens(&self) -> u64 {
+        let all: u64 = self.epics.values().map(Epic::unpriced_tokens).sum();
+        all.saturating_sub(self.carried_tokens)
+    }
+
     pub fn left_usd(&self) -> f64 {
-        rounded(self.budget_usd - self.spent_usd())
+        rounded(self.budget_usd - charge(self.spent_usd(), self.unpriced_tokens()))
     }
 
     pub fn left_for(&self, epic: &Epic) -> f64 {
-        rounded(self.epic_budget_usd + epic.forgiven_usd - epic.spent_usd())
+        rounded(self.epic_budget_usd + epic.forgiven_usd - epic.charged_usd())
     }
 
     /// Takes the hub's word on how far each of its epics is. Returns those that have just landed.
@@ -140,6 +152,14 @@ impl Epic {
         rounded(self.runs.iter().map(|spent| spent.usd).sum())
     }
 
+    pub fn unpriced_tokens(&self) -> u64 {
+        self.runs.iter().map(|spent| spent.tokens).sum()
+    }
+
+    pub fn charged_usd(&self) -> f64 {
+        charge(self.spent_usd(), self.unpriced_tokens())
+    }
+
     pub fn last_run(&self) -> Option<&str> {
         self.runs.last().map(|spent| spent.run.as_str())
     }
@@ -147,7 +167,8 @@ impl Epic {
     /// Takes in what one of its runs has spent and proposed.
     pub fn note(&mut self, run: &Run) {
         for spent in self.runs.iter_mut().filter(|spent| spent.run == run.id()) {
-            spent.usd = run.spend(Scope::Run).usd;
+            let spend = run.spend(Scope::Run);
+            (spent.usd, spent.tokens) = (spend.usd, spend.unpriced_tokens);
         }
         for proposal in &run.proposals {
             if !self.proposed.contains(&proposal.title) {
@@ -167,6 +188,11 @@ impl Epic {
     }
 }
 
+/// What counts against a ceiling. It is reached by dollars or by tokens, whichever comes first.
+fn charge(usd: f64, unpriced_tokens: u64) -> f64 {
+    usd.max(unpriced_tokens as f64 / TOKENS_FOR_A_DOLLAR)
+}
+
 /// To a millionth, so that a sum of prices meets the ceiling that it should. Never negative zero.
 pub fn rounded(usd: f64) -> f64 {
     (usd * 1e6).round() / 1e6 + 0.0
@@ -184,6 +210,7 @@ mod stored {
             budget_usd: f64,
             epic_budget_usd: f64,
             carried_usd: f64,
+            carried_tokens: u64,
             left_over: Option<Vec<String>>,
             is_unfinished: bool,
             codes: Vec<String>,
@@ -207,7 +234,7 @@ mod stored {
             release: Option<String>,
         };
 
-        struct Spent = super::Spent { run: String, usd: f64, };
+        struct Spent = super::Spent { run: String, usd: f64, tokens: u64, };
 
         struct Parking = parking::Parking { kind: Kind, reason: String, command: String, };
 

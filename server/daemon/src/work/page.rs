@@ -14,8 +14,12 @@ const REASON_LINES: usize = 12;
 
 impl Digest {
     pub fn headline(&self) -> String {
+        let unpriced = match self.unpriced_tokens {
+            0 => String::new(),
+            tokens => format!(", and {tokens} tokens whose cost is not known"),
+        };
         format!(
-            "{} landed on {}, {} parked, {} waiting. {} of {} spent.",
+            "{} landed on {}, {} parked, {} waiting. {} of {} spent{unpriced}.",
             self.landed.len(),
             self.branch,
             self.parked.len(),
@@ -74,7 +78,7 @@ impl fmt::Display for Digest {
             WorkState::Working => writeln!(f, "\nThe work goes on. `trycore work` follows it."),
             WorkState::Stopped => writeln!(f, "\nThe work is stopped. `trycore work` resumes it."),
             WorkState::OverBudget if self.exit_code() != 0 => {
-                let more = (self.spent_usd + self.budget_usd).ceil();
+                let more = (self.spent_usd.max(self.budget_usd) + self.budget_usd).ceil();
                 writeln!(f, "\nThe budget is reached. To go on: trycore work --budget {more}")
             }
             WorkState::OverBudget | WorkState::Idle => Ok(()),

@@ -2,7 +2,7 @@
 
 use trycore_base::error::{Error, Result};
 use trycore_delivery::settings::{CONFIG_FILE, TEST};
-use trycore_delivery::{Request, Settings};
+use trycore_delivery::{Request, Settings, land};
 use trycore_worker::settings::Mode;
 
 use super::digest;
@@ -18,8 +18,7 @@ impl Site {
                 .hint("See `trycore ops mode`."));
         }
         let review = self.config()?.reviews()?;
-        let (_, settings) = self.ground().await?;
-        self.check_settings(&settings).await?;
+        let settings = self.committed_settings().await?;
         let roster = self.engine.roster(&self.env).await?;
         let agent = roster.first_builder(order.team.as_deref(), &self.env)?;
         let listing = self.listing().await?;
@@ -51,7 +50,14 @@ impl Site {
         })
     }
 
+    /// Has the landing branch take in what waits and what the person has committed, and checks it.
     pub async fn check_base(&self) -> Result<()> {
+        let all = land::Request { all: true, ..land::Request::default() };
+        if let Some(trouble) =
+            self.daemon.worktrees.land(&self.agent, &self.env, all).await?.trouble
+        {
+            return Err(Error::new(trouble));
+        }
         let (base, settings) = self.ground().await?;
         let request = Request { review: false, ..Request::new(&base, &base, &settings, &self.env) };
         match self.daemon.worktrees.verifier()?.verify(&request).await?.failure() {
@@ -63,25 +69,26 @@ impl Site {
         }
     }
 
-    async fn check_settings(&self, judging: &Settings) -> Result<()> {
+    /// The default branch's, unless they declare no check or are not those on disk.
+    async fn committed_settings(&self) -> Result<Settings> {
         let repository = self.repository()?;
-        if let Some(default) = repository.branches(&self.env).await?.default {
-            let committed = repository.settings(&self.env, &default.tip).await?;
-            let on_disk = repository.settings_on_disk()?;
-            if committed.commands != on_disk.commands || committed.verify != on_disk.verify {
-                return Err(Error::new(format!(
-                    "{CONFIG_FILE} has changes to its checks that are not committed on {}, so they \
-                     would not count",
-                    default.name
-                ))
-                .hint("Commit or undo them."));
-            }
+        let committed = match repository.branches(&self.env).await?.default {
+            Some(default) => repository.settings(&self.env, &default.tip).await?,
+            None => self.ground().await?.1,
+        };
+        let on_disk = repository.settings_on_disk()?;
+        if committed.commands != on_disk.commands || committed.verify != on_disk.verify {
+            return Err(Error::new(format!(
+                "{CONFIG_FILE} has changes to its checks that are not committed on the default \
+                 branch, so they would not count"
+            ))
+            .hint("Commit or undo them."));
         }
-        if judging.checks().is_empty() {
+        if committed.checks().is_empty() {
             return Err(Error::new("no check is declared, so nothing could be proved")
                 .hint(format!("Declare `{TEST}` under [commands] in {CONFIG_FILE}.")));
         }
-        Ok(())
+        Ok(committed)
     }
 
     /// At a hub that knows no workers, this worktree's agent is the one, and has one lease.

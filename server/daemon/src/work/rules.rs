@@ -55,7 +55,9 @@ pub fn next(ledger: &Ledger, held: Option<Held>) -> Move {
     }
     let own = ledger.left_for(epic);
     let if_affordable = |paid: Move| match (own > 0.0, ledger.left_usd() > 0.0) {
-        (false, _) => Move::Park(Parking::ceiling(code, epic.spent_usd(), ledger.epic_budget_usd)),
+        (false, _) => {
+            Move::Park(Parking::ceiling(code, epic.charged_usd(), ledger.epic_budget_usd))
+        }
         (true, false) => Move::Rest,
         (true, true) => paid,
     };

@@ -23,8 +23,8 @@ use super::rules::{self, Move};
 use super::site::Site;
 use crate::api::{Bulletin, Digest, Forecast, WorkOrder, WorkState};
 
-/// How often an idle worker asks the hub again.
-const POLL: Duration = Duration::from_secs(1);
+/// How often an idle worker asks again: the embedded hub, and one that others share.
+const POLLS: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(3));
 /// How often what is held, such as a pull request, is looked at again.
 const LAND_AGAIN: Duration = Duration::from_secs(30);
 
@@ -89,6 +89,7 @@ impl Shift {
         let (suspicion, bulletin) = Default::default();
         let shift = Shift { site, order, workers, suspicion, bulletin, stop };
         shift.workers.iter().for_each(|worker| shift.show_free(worker));
+        shift.show_totals(false);
         Ok(Arc::new(shift))
     }
 
@@ -102,6 +103,7 @@ impl Shift {
     /// Returns the trouble that ended the work, if any did.
     async fn drive(self: &Arc<Self>) -> Option<Trouble> {
         let mut crew = Crew::default();
+        let poll = if self.site.daemon.worktrees.setup.is_embedded() { POLLS.0 } else { POLLS.1 };
         self.give_back_strays().await;
         while !self.stop.is_cancelled() {
             if !crew.pace.is_paused(Timestamp::now()) {
@@ -124,7 +126,7 @@ impl Shift {
                         self.stop.cancel();
                     }
                 },
-                () = tokio::time::sleep(POLL) => {}
+                () = tokio::time::sleep(poll) => {}
                 () = self.stop.cancelled() => {}
             }
         }

@@ -63,7 +63,11 @@ impl Site {
 
     pub async fn current_run(&self, epic: &Epic) -> Result<Option<Arc<Run>>> {
         let Some(id) = epic.last_run().filter(|_| epic.continues) else { return Ok(None) };
-        Ok(Some(self.engine.run(id).await?))
+        match self.engine.run(id).await {
+            // It has been pruned.
+            Err(trycore_runs::Error::Usage(_)) => Ok(None),
+            run => Ok(Some(run?)),
+        }
     }
 }
 

@@ -36,7 +36,7 @@ impl Shift {
         let reopened = slice.reopened.as_ref().filter(|it| it.times > epic.reopenings);
         let mut setback = None;
         if epic.landed.take().is_some() {
-            epic = Epic { forgiven_usd: epic.spent_usd(), runs: epic.runs, ..Epic::default() };
+            epic = Epic { forgiven_usd: epic.charged_usd(), runs: epic.runs, ..Epic::default() };
         } else if let Some(parking) = epic.parked.take_if(|_| !stays_parked) {
             let note = epic.release.take().or_else(|| note_in(slice)).filter(|it| !it.is_empty());
             self.resume(&mut epic, run.as_deref(), parking, note).await?;
@@ -68,7 +68,7 @@ impl Shift {
         }
         let is_at_ceiling = self.site.books.ledger().left_for(epic) <= 0.0;
         if is_at_ceiling && matches!(parking.kind, Kind::Ceiling | Kind::Failure) {
-            epic.forgiven_usd = epic.spent_usd();
+            epic.forgiven_usd = epic.charged_usd();
         }
         let Some(run) = run.filter(|run| !run.cancelled) else {
             epic.continues = false;
@@ -128,7 +128,7 @@ impl Shift {
             engine.create(NewRun { root, shape, goal, team, gates, budget, config }, env).await?;
         books.amend(|ledger| {
             let epic = ledger.epic(&slice.epic_code);
-            epic.runs.push(Spent { run: run.id().to_owned(), usd: 0.0 });
+            epic.runs.push(Spent { run: run.id().to_owned(), usd: 0.0, tokens: 0 });
             epic.continues = true;
         })
     }
