@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-/// Each ref by name, with its target if it is a symbolic one.
-pub type Refs = BTreeMap<String, Option<String>>;
+/// Each ref by name, with what a file of its own would say: a hash, or `ref: ` and a name.
+pub type Refs = BTreeMap<String, String>;
 
 /// None if the repository has no reftable, or one that cannot be read.
 pub fn read(git_dir: &Path) -> Option<Refs> {
@@ -51,15 +51,13 @@ fn apply_records(mut records: &[u8], hash_length: usize, refs: &mut Refs) -> Opt
         match suffix_and_type & 7 {
             0 => refs.remove(&name),
             hashes @ (1 | 2) => {
-                records.split_off(..hashes * hash_length)?;
-                refs.insert(name, None)
+                let hash = &records.split_off(..hashes * hash_length)?[..hash_length];
+                refs.insert(name, hash.iter().map(|byte| format!("{byte:02x}")).collect())
             }
             3 => {
                 let length = varint(records)?;
-                refs.insert(
-                    name,
-                    Some(String::from_utf8_lossy(records.split_off(..length)?).into()),
-                )
+                let target = String::from_utf8_lossy(records.split_off(..length)?);
+                refs.insert(name, format!("ref: {target}"))
             }
             _ => return None,
         };

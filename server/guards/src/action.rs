@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::hazard::Destruction;
 use crate::limits::Limit;
 use crate::loss::Loss;
 use crate::packages::Ecosystem;
@@ -25,12 +26,8 @@ pub enum Action {
     },
     /// Sets, renames or deletes [`LANDING_BRANCH`].
     MoveLanding,
-    /// A git command that throws work away.
-    Discard(Discard),
-    /// `rm -rf` of something that the same call did not create.
-    RemoveTree {
-        path: PathBuf,
-    },
+    /// Anything that could lose work.
+    Destroy(Box<Destruction>),
     Edit(Edit),
     Install {
         ecosystem: Ecosystem,
@@ -64,13 +61,6 @@ pub enum Destination {
     Matching(Text),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Discard {
-    ForcedPush,
-    HardReset,
-    Clean,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Edit {
     pub path: PathBuf,
@@ -100,9 +90,8 @@ impl Action {
     /// None unless the action may destroy.
     pub fn loss(&self) -> Option<Loss> {
         match self {
-            Action::Discard(_) | Action::RemoveTree { .. } | Action::OverLimit(_) => {
-                Some(Loss::UNKNOWN)
-            }
+            Action::Destroy(destruction) => Some(destruction.toll.loss.clone()),
+            Action::OverLimit(_) => Some(Loss::UNKNOWN),
             _ => None,
         }
     }
@@ -182,8 +171,7 @@ impl fmt::Display for Action {
             Action::Push { to: Destination::Branch(name) | Destination::Matching(name) } => {
                 write!(f, "pushes to {}", shown(name))
             }
-            Action::Discard(discard) => write!(f, "{discard}"),
-            Action::RemoveTree { path } => write!(f, "removes all of {}", shown_path(path)),
+            Action::Destroy(destruction) => write!(f, "{destruction}"),
             Action::Edit(Edit { path, change: Change::Delete, .. }) => {
                 write!(f, "deletes {}", shown_path(path))
             }
@@ -205,15 +193,5 @@ impl fmt::Display for Head {
             Head::Unborn(name) => write!(f, "for the first time, on {},", shown(name)),
             Head::Detached => f.write_str("on a detached HEAD"),
         }
-    }
-}
-
-impl fmt::Display for Discard {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Discard::ForcedPush => "overwrites history on the remote",
-            Discard::HardReset => "discards uncommitted changes",
-            Discard::Clean => "deletes untracked files",
-        })
     }
 }

@@ -6,6 +6,8 @@ use crate::text::Text;
 #[derive(Debug, Default)]
 pub struct Args<'a> {
     options: Vec<(Name<'a>, Option<&'a str>)>,
+    /// The lists in which an abbreviation is looked up.
+    known: [&'a str; 2],
     pub operands: Vec<&'a str>,
     /// How many operands came before `--`, if there is one.
     pub before_dashes: Option<usize>,
@@ -28,18 +30,27 @@ impl Name<'_> {
 
 impl<'a> Args<'a> {
     /// For a program that takes options anywhere. Those in `valued` take a value.
-    pub fn parse(mut words: &'a [Text], valued: &str) -> Args<'a> {
-        let mut args = Args::default();
+    pub fn parse(words: &'a [Text], valued: &str) -> Args<'a> {
+        Args::default().read(words, valued)
+    }
+
+    /// As [`Args::parse`], for a program that takes any unique start of a long option, as git and
+    /// GNU's do. `flags` are those without a value that matter, and any whose name starts another's.
+    pub fn abbreviating(words: &'a [Text], valued: &'a str, flags: &'a str) -> Args<'a> {
+        Args { known: [valued, flags], ..Args::default() }.read(words, valued)
+    }
+
+    fn read(mut self, mut words: &'a [Text], valued: &str) -> Args<'a> {
         loop {
-            let rest = args.read_options(words, valued);
+            let rest = self.read_options(words, valued);
             match rest.split_first() {
-                Some((operand, rest)) if args.before_dashes.is_none() => {
-                    args.operands.push(operand);
+                Some((operand, rest)) if self.before_dashes.is_none() => {
+                    self.operands.push(operand);
                     words = rest;
                 }
                 _ => {
-                    args.operands.extend(rest.iter().map(|word| &**word));
-                    return args;
+                    self.operands.extend(rest.iter().map(|word| &**word));
+                    return self;
                 }
             }
         }
@@ -73,7 +84,7 @@ impl<'a> Args<'a> {
     fn read_option(&mut self, word: &'a str, valued: &str) {
         if word.starts_with("--") {
             let (name, value) = word.split_once('=').map_or((word, None), |(n, v)| (n, Some(v)));
-            return self.options.push((Name::Long(name), value));
+            return self.options.push((Name::Long(self.in_full(name)), value));
         }
         // No program has more letters than this; what follows is a value or nonsense.
         for (at, letter) in word.char_indices().skip(1).take(64) {
@@ -85,6 +96,23 @@ impl<'a> Args<'a> {
                 break;
             }
         }
+    }
+
+    fn in_full(&self, name: &'a str) -> &'a str {
+        let known = self.known.into_iter().flat_map(|list| list.split(' '));
+        let mut candidates = known.filter(|known| known.starts_with(name));
+        match (candidates.next(), candidates.next()) {
+            (Some(only), None) => only,
+            _ => name,
+        }
+    }
+
+    pub fn count(&self, names: &str) -> usize {
+        self.options.iter().filter(|(name, _)| name.is_among(names)).count()
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.has("-n --dry-run") && !self.has("--no-dry-run")
     }
 
     pub fn has(&self, names: &str) -> bool {

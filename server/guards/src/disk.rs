@@ -7,6 +7,7 @@ use std::rc::Rc;
 use trycore_proto::repo::Worktree;
 
 use crate::action::Head;
+use crate::earlier::Earlier;
 use crate::text::Text;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,6 +25,7 @@ pub struct Disk {
     pub branches: BTreeMap<(PathBuf, String), bool>,
     /// Whether the call has fetched, after which any branch may exist on a remote.
     pub fetched: bool,
+    pub earlier: Rc<Earlier>,
 }
 
 impl Disk {
@@ -54,10 +56,13 @@ impl Disk {
         self.new_folders.extend(missing.map(Path::to_owned));
     }
 
-    /// Whether all that is under `path` was put there by this call.
+    /// Whether all that is under `path` was made by this call, and not moved there.
     pub fn is_new(&self, path: &Path) -> bool {
+        let is_in_new = |path: &Path| path.ancestors().any(|it| self.new_folders.contains(it));
         crate::paths::is_known(path)
-            && path.ancestors().any(|folder| self.new_folders.contains(folder))
+            && is_in_new(path)
+            && !self.earlier.overflowed
+            && !self.earlier.moves().any(|(_, to)| is_in_new(to))
     }
 
     /// Keeps what holds on both disks.
@@ -67,6 +72,9 @@ impl Disk {
         self.new_repos.retain(|repo| other.new_repos.contains(repo));
         self.branches.retain(|branch, exists| other.branches.get(branch) == Some(exists));
         self.fetched &= other.fetched;
+        if self.earlier != other.earlier {
+            Rc::make_mut(&mut self.earlier).merge(&other.earlier);
+        }
         merge_heads(&mut self.heads, &other.heads);
         merge_heads(&mut self.previous_heads, &other.previous_heads);
     }

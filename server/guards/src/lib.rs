@@ -10,18 +10,24 @@ mod args;
 mod call;
 mod context;
 mod disk;
+mod earlier;
 mod git;
+mod hazard;
 mod limits;
 mod loss;
 mod packages;
 mod patch;
 mod paths;
+mod pattern;
 mod platform;
 mod policy;
 mod rules;
 mod shell;
+mod temporary;
 mod text;
+mod unknown;
 mod verdict;
+mod weigh;
 
 use std::time::Duration;
 
@@ -60,8 +66,9 @@ pub fn glance(call: &ToolCall, context: &Context) -> Option<Ruling> {
 }
 
 /// What cannot be determined within `patience` counts as lost.
-pub fn assess(call: &ToolCall, context: &Context, _patience: Duration) -> Assessment {
-    let actions = call.actions(context, Effort::Full);
+pub fn assess(call: &ToolCall, context: &Context, patience: Duration) -> Assessment {
+    let mut actions = call.actions(context, Effort::Full);
+    weigh::all(&mut actions, context, patience);
     let loss = actions.iter().filter_map(Action::loss).reduce(Loss::and);
     let findings = findings(&actions, context);
     let [ruling, once_saved] =
@@ -75,9 +82,11 @@ fn findings(actions: &[Action], context: &Context) -> Vec<Finding> {
 
 /// The verdict that a hook gives if it can take its snapshot, with each step that led to it.
 pub fn explain(call: &ToolCall, context: &Context) -> Explanation {
+    let mut actions = call.actions(context, Effort::Traced);
+    weigh::all(&mut actions, context, PATIENCE);
     let step =
         |action| Step { findings: rules::check(&action, context), action: action.to_string() };
-    let steps: Vec<Step> = call.actions(context, Effort::Traced).into_iter().map(step).collect();
+    let steps: Vec<Step> = actions.into_iter().map(step).collect();
     let verdict = verdict::strictest(steps.iter().flat_map(|step| &step.findings), Mode::Off);
     Explanation { verdict, steps, notes: context.notes() }
 }

@@ -8,6 +8,8 @@ pub const MAX_BYTES: usize = 16 << 20;
 pub const MAX_DEPTH: usize = 64;
 /// Words and commands, counted once when parsed and again each time they are followed.
 pub const MAX_STEPS: usize = 1_000_000;
+/// Words and commands that are parsed, each of which takes some hundred bytes.
+pub const MAX_WORDS: usize = 100_000;
 /// Commits, pushes, writes and removals, each of which costs a look at the disk.
 pub const MAX_ACTIONS: usize = 5_000;
 /// Text produced by expansions, which can double with each assignment.
@@ -31,6 +33,10 @@ impl Effort {
         if self == Effort::Glance { 2_000 } else { MAX_STEPS }
     }
 
+    pub fn words(self) -> usize {
+        self.steps().min(MAX_WORDS)
+    }
+
     pub fn actions(self) -> usize {
         if self == Effort::Glance { 32 } else { MAX_ACTIONS }
     }
@@ -46,6 +52,8 @@ pub enum Limit {
     Size,
     #[error("it nests deeper than the limit of {MAX_DEPTH} levels")]
     Depth,
+    #[error("it has more than the limit of {MAX_WORDS} words")]
+    Words,
     #[error("it takes more than the limit of {MAX_STEPS} steps to follow")]
     Steps,
     #[error("it changes more than the limit of {MAX_ACTIONS} things")]

@@ -77,13 +77,16 @@ fn a_broken_policy_does_not_turn_a_guard_off() {
 }
 
 #[test]
-fn destructive_commands_are_put_to_the_person_unless_they_remove_what_is_ignored() {
+fn destructive_commands_are_put_to_the_person_only_if_they_lose_work() {
     let repo = Sandbox::initialised();
     repo.write("src/lib.rs", "");
     repo.write("node_modules/left-pad/index.js", "");
     repo.write(".gitignore", format!("{}node_modules/\n", repo.read(".gitignore")));
     repo.bash("rm -rf src").asked();
-    repo.bash("git reset --hard HEAD~1").asked();
+    repo.bash("git reset --hard").allowed();
+    repo.bash("git clean -fdX").allowed();
+    repo.git("add src");
+    repo.bash("git reset --hard").asked().says("1 edited file, src/lib.rs");
     repo.bash("rm -rf node_modules").allowed();
     repo.bash("rm -rf \"$TMPDIR/scratch\"").allowed();
 }

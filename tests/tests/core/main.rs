@@ -9,6 +9,7 @@ mod claim;
 mod claude_code;
 mod doctor;
 mod dual;
+mod for_real;
 mod guard_log;
 mod guards;
 mod journey;

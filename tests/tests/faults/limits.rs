@@ -47,6 +47,15 @@ fn deep_nesting_is_put_to_the_person() {
 }
 
 #[test]
+fn long_scripts_and_long_lists_of_paths_are_put_to_the_person() {
+    capped("60", |team| {
+        team.bash(&"echo a b c\n".repeat(MB)).asked().says("100000 words");
+        let paths = String::from_iter((0..20_000).map(|number| format!(" src/{number}")));
+        team.bash(&format!("rm -rf{paths}")).asked().says("5000 things");
+    });
+}
+
+#[test]
 fn a_hubs_reply_goes_up_to_8_mb() {
     capped("60", |team| {
         team.hub.fail_all(Fault::Flood);

@@ -1,5 +1,7 @@
-//! What git ignores, and so what can be removed without losing work.
+//! What git ignores.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -18,27 +20,20 @@ pub fn is_ignored(path: &Path, context: &Context) -> bool {
     if surrounds || context.home == Some(&repo.root) || path.iter().any(|part| part == ".git") {
         return false;
     }
-    let mut lists = Lists::default();
-    if let Some(file) = users_list(&repo, context.home) {
-        lists.add(&repo.root, &file);
-    }
-    lists.add(&repo.root, &repo.common_dir.join("info/exclude"));
-
+    let ignores = Ignores::of(&repo, context);
     let (mut folder, below) = (repo.root.clone(), path.strip_prefix(&repo.root).unwrap_or(path));
     for name in below {
-        lists.add(&folder, &folder.join(".gitignore"));
         let entry = folder.join(name);
         if entry == path && name == "*" {
-            return lists.ignore_all_in(&folder, |name| !name.starts_with('.'));
+            return ignores.name_all_in(&folder, |name| !name.starts_with('.'));
         }
-        if paths::is_specific(name) && lists.ignore(&entry, entry != path || !entry.is_file()) {
+        if paths::is_specific(name) && ignores.name(&entry, entry != path || !entry.is_file()) {
             return true;
         }
         folder = entry;
     }
     // Caches and virtual environments bring a `.gitignore` of their own that says `*`.
-    lists.add(path, &path.join(".gitignore"));
-    lists.ignore_all_in(path, |_| true)
+    ignores.name_all_in(path, |_| true)
 }
 
 fn users_list(repo: &Worktree, home: Option<&Path>) -> Option<PathBuf> {
@@ -50,34 +45,68 @@ fn users_list(repo: &Worktree, home: Option<&Path>) -> Option<PathBuf> {
     })
 }
 
-/// In rising precedence.
-#[derive(Default)]
-struct Lists(Vec<Gitignore>);
+/// Lines as those of a `.gitignore` in `folder`.
+pub fn ignore_list<'a>(folder: &Path, lines: impl Iterator<Item = &'a str>) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(folder);
+    for line in lines {
+        // Git, too, skips a pattern that it cannot read.
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
 
-impl Lists {
-    fn add(&mut self, folder: &Path, file: &Path) {
-        let Some(text) = paths::read(file) else { return };
-        let mut builder = GitignoreBuilder::new(folder);
-        for line in text.lines() {
-            // Git, too, skips a pattern that it cannot read.
-            let _ = builder.add_line(None, line);
+fn read_list(folder: &Path, file: &Path) -> Option<Gitignore> {
+    Some(ignore_list(folder, paths::read(file)?.lines()))
+}
+
+/// The lists of one worktree, each read when it is first needed.
+pub struct Ignores {
+    root: PathBuf,
+    /// The repository's, then the user's.
+    general: Vec<Gitignore>,
+    by_folder: RefCell<HashMap<PathBuf, Option<Gitignore>>>,
+}
+
+impl Ignores {
+    pub fn of(repo: &Worktree, context: &Context) -> Ignores {
+        let files = [Some(repo.common_dir.join("info/exclude")), users_list(repo, context.home)];
+        let general = files.iter().flatten().filter_map(|file| read_list(&repo.root, file));
+        Ignores {
+            root: repo.root.clone(),
+            general: general.collect(),
+            by_folder: RefCell::default(),
         }
-        self.0.extend(builder.build());
     }
 
-    fn ignore(&self, path: &Path, is_folder: bool) -> bool {
-        let mut matches = self.0.iter().rev().map(|list| list.matched(path, is_folder));
-        matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
+    /// Whether `path` itself is ignored, whatever the folders above it are.
+    pub fn name(&self, path: &Path, is_folder: bool) -> bool {
+        let says = |list: &Gitignore| {
+            Some(list.matched(path, is_folder)).filter(|it| !it.is_none()).map(|it| it.is_ignore())
+        };
+        let mut by_folder = self.by_folder.borrow_mut();
+        let mut folders = path.ancestors().skip(1).take_while(|it| it.starts_with(&self.root));
+        let nearest = folders.find_map(|folder| {
+            let read = || read_list(folder, &folder.join(".gitignore"));
+            says(by_folder.entry(folder.to_owned()).or_insert_with(read).as_ref()?)
+        });
+        nearest.or_else(|| self.general.iter().find_map(says)).unwrap_or(false)
+    }
+
+    /// Whether `path` or a folder above it is ignored.
+    pub fn cover(&self, path: &Path) -> bool {
+        let is_below_root = |it: &&Path| it.starts_with(&self.root) && *it != self.root;
+        let mut entries = path.ancestors().take_while(is_below_root);
+        entries.any(|entry| self.name(entry, entry != path || !entry.is_file()))
     }
 
     /// Of the entries whose names are `chosen`. The top of a repository never counts, nor does an
     /// empty folder, which the same command may fill.
-    fn ignore_all_in(&self, folder: &Path, chosen: impl Fn(&str) -> bool) -> bool {
+    fn name_all_in(&self, folder: &Path, chosen: impl Fn(&str) -> bool) -> bool {
         let Ok(entries) = fs::read_dir(folder) else { return false };
         let mut entries = entries.flatten().peekable();
         let passes = |entry: fs::DirEntry| {
             !chosen(&entry.file_name().to_string_lossy())
-                || self.ignore(&entry.path(), entry.path().is_dir())
+                || self.name(&entry.path(), entry.path().is_dir())
         };
         entries.peek().is_some() && !folder.join(".git").exists() && entries.all(passes)
     }

@@ -1,8 +1,16 @@
 //! Reads what git keeps in a repository, without starting git.
 
 mod config;
+mod history;
 mod ignored;
+mod index;
+mod rebuilt;
 pub mod repo;
+mod work;
 
 pub use self::config::Config;
-pub use self::ignored::is_ignored;
+pub use self::history::{History, split_revision};
+pub use self::ignored::{Ignores, ignore_list, is_ignored};
+pub use self::index::Index;
+pub use self::rebuilt::is_named;
+pub use self::work::{Checkout, Found, Item, Kind, Scope};

@@ -25,6 +25,23 @@ pub fn at_git_dir(git_dir: &Path) -> Option<Worktree> {
     git_dir.join("HEAD").is_file().then_some(repo)
 }
 
+/// The main worktree and the linked ones that are still there.
+pub fn worktrees(repo: &Worktree) -> Vec<Worktree> {
+    let records = fs::read_dir(repo.common_dir.join("worktrees")).into_iter().flatten().flatten();
+    let linked = records.filter_map(|record| {
+        let dot_git =
+            paths::join(&record.path(), paths::read(&record.path().join("gitdir"))?.trim());
+        Worktree::discover(dot_git.parent()?).filter(|found| found.git_dir == record.path())
+    });
+    repo.main().into_iter().chain(linked).collect()
+}
+
+/// Whether a merge, rebase, cherry-pick, revert or `git am` is unfinished.
+pub fn is_in_operation(repo: &Worktree) -> bool {
+    let marks = ["MERGE_HEAD", "MERGE_MSG", "sequencer", "rebase-merge", "rebase-apply"];
+    marks.iter().any(|mark| repo.git_dir.join(mark).exists())
+}
+
 pub fn head(repo: &Worktree) -> Head {
     match repo.head() {
         Some(repo::Head::Branch(name))

@@ -1,58 +1,59 @@
 //! Work is not thrown away unseen.
 
-use std::path::{Path, PathBuf};
-
 use super::Objection::{self, Broken, Doubt};
-use crate::action::{Action, Discard};
+use crate::action::Action;
 use crate::git::is_ignored;
-use crate::text::shown_path;
-use crate::{Context, paths};
-
-const TEMPORARY: [&str; 4] = ["/tmp", "/var/tmp", "/var/folders", "/dev/shm"];
+use crate::hazard::{Destruction, Discard, Hazard};
+use crate::temporary::Temporary;
+use crate::{Context, Guard, Mode};
 
 pub fn check(action: &Action, context: &Context) -> Option<Objection> {
-    match action {
-        Action::Discard(discard) => {
-            let (command, advice) = match discard {
-                Discard::ForcedPush => ("a forced push", "Push new commits without force"),
-                Discard::HardReset => {
-                    ("`git reset --hard`", "Keep them with `git stash` or `git reset --keep`")
-                }
-                Discard::Clean => {
-                    ("`git clean`", "List them with `git clean -n` and remove them by name")
-                }
-            };
-            Some(Broken(format!("{command} {discard}. {advice}, or have the person run it.")))
+    let Action::Destroy(destruction) = action else { return None };
+    let Destruction { hazard, toll, .. } = &**destruction;
+    let advice = advice(hazard);
+    match &toll.in_words {
+        Some(lost) => {
+            Some(Broken(format!("this would lose {lost}. {advice}, or have the person run it.")))
         }
-        Action::RemoveTree { path } if !path.has_root() => Some(Doubt(
-            "what this `rm -rf` removes is known only when it runs. Write the path out.".to_owned(),
-        )),
-        Action::RemoveTree { path }
-            if !is_temporary(path, context) && !is_ignored(path, context) =>
-        {
-            Some(Broken(format!(
-                "`rm -rf` would remove {}, which is neither git-ignored nor temporary. Remove tracked \
-                 files with `git rm -r` and others by name, or have the person run it.",
-                shown_path(path)
-            )))
-        }
-        _ => None,
+        None if is_refused_outright(destruction, context) => Some(Broken(format!(
+            "the policy refuses `rm -rf`, `git reset --hard` and `git clean -fd`, whatever they \
+             would lose. {advice}, or have the person run it."
+        ))),
+        None => toll.unknown.map(|unknown| Doubt(unknown.to_string())),
     }
 }
 
-/// The project and the home folder are never temporary, wherever they are.
-fn is_temporary(path: &Path, context: &Context) -> bool {
-    let kept: Vec<PathBuf> =
-        [Some(context.root), context.home].into_iter().flatten().map(paths::real).collect();
-    let holds_kept =
-        kept.iter().flat_map(|kept| kept.ancestors()).any(|above| paths::may_name(path, above));
-    let is_scratch_in = |folder: PathBuf| {
-        let name = path.strip_prefix(&folder).ok().and_then(|inside| inside.iter().next());
-        let within_kept =
-            kept.iter().any(|kept| path.starts_with(kept) && !folder.starts_with(kept));
-        name.is_some_and(paths::is_specific) && !within_kept
-    };
-    let folders = TEMPORARY.iter().map(Path::new).chain(context.tmpdir);
-    !holds_kept
-        && folders.filter(|folder| folder.parent().is_some()).map(paths::real).any(is_scratch_in)
+fn is_refused_outright(destruction: &Destruction, context: &Context) -> bool {
+    if !destruction.sweeping || context.policy().mode(Guard::Destructive) != Mode::Deny {
+        return false;
+    }
+    let Hazard::Remove(removal) = &destruction.hazard else { return true };
+    let temporary = Temporary::of(context);
+    let mut known = removal.paths.iter().filter(|path| path.has_root());
+    known.any(|path| !temporary.holds(path) && !is_ignored(path, context))
+}
+
+fn advice(hazard: &Hazard) -> &'static str {
+    match hazard {
+        Hazard::Remove(_) => {
+            "Commit or move aside what is worth keeping, and remove tracked files with `git rm -r`"
+        }
+        Hazard::Git(_, Discard::Overwrite { .. }) | Hazard::GitSomewhere | Hazard::GitNowhere => {
+            "Set changes aside with `git stash -u`"
+        }
+        Hazard::Git(_, Discard::Clean(_)) => {
+            "List them with `git clean -n`, and set them aside with `git stash -u` or spare them with `-e`"
+        }
+        Hazard::Git(_, Discard::Refs { .. }) => "Keep them with `git branch NAME COMMIT` first",
+        Hazard::Git(_, Discard::Stashes(_)) => "Use `git stash pop` or `git stash branch NAME`",
+        Hazard::Git(_, Discard::Reflogs | Discard::Unreachable) => "Use a plain `git gc`",
+        Hazard::Git(_, Discard::Worktree { .. } | Discard::Submodules) => {
+            "Commit the work there, or move it out, first"
+        }
+        Hazard::ForcedPush => "Push new commits without force",
+        Hazard::RemoteRefs => "Leave it there",
+        Hazard::RemoteFiles => "Leave out `--delete`",
+        Hazard::Rewrite => "Try it in a fresh clone",
+        Hazard::Device(_) => "Write to an image file",
+    }
 }

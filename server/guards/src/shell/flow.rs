@@ -40,6 +40,8 @@ impl Interpreter<'_> {
                 true => this.child(state, |this, state| this.chain(chain, state)),
                 false => this.chain(chain, state),
             })?;
+            let unguarded = states.iter_mut().filter(|state| !state.shell.exits_on_error);
+            unguarded.for_each(State::doubt_success);
         }
         Ok(states)
     }
@@ -79,7 +81,9 @@ impl Interpreter<'_> {
             this.pipeline(&chain.first, state)
         })?;
         for (position, (connector, pipeline)) in chain.rest.iter().enumerate() {
-            let Sorted { succeeded, failed, jumping } = sorted(states, last_or >= Some(position));
+            let Sorted { succeeded, mut failed, jumping } =
+                sorted(states, last_or >= Some(position));
+            failed.iter_mut().for_each(State::doubt_success);
             let (running, skipping) = match connector {
                 Connector::And => (succeeded, failed),
                 Connector::Or => (failed, succeeded),
@@ -128,6 +132,7 @@ impl Interpreter<'_> {
             return Ok(Rc::default());
         };
         (state.disk, state.status) = (after.disk, after.status);
+        state.doubt_success();
         Ok(after.stdout.unwrap_or_default())
     }
 

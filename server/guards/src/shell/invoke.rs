@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::state::{Jump, State, Status};
-use super::syntax::{Assignment, Command, Redirect, Value, Word};
+use super::syntax::{Assignment, Command, Kind, Redirect, Value, Word, plain};
 use super::wrappers::Launch;
 use super::{Interpreter, Outcomes};
 use crate::action::{Action, Change};
-use crate::args::program_name;
+use crate::args::{among, program_name};
 use crate::limits::Limit;
 use crate::shell::programs::{self, Process};
 use crate::text::{Text, spaced};
@@ -95,13 +95,27 @@ impl Interpreter<'_> {
         self.program(name, arguments, state)
     }
 
+    fn process<'p>(&'p mut self, state: &'p mut State) -> Process<'p> {
+        let most_actions = self.most_actions();
+        Process::new(state, &mut self.actions, self.context, most_actions)
+    }
+
     fn program(&mut self, name: &str, arguments: &[Text], mut state: State) -> Outcomes {
         let before = state.clone();
-        let mut process = Process::new(&mut state, &mut self.actions, self.context);
+        let mut process = self.process(&mut state);
         programs::run(name, arguments, &mut process);
         let Process { status, output, may_be_refused, then_run, .. } = process;
+        self.spend(0)?;
         if let Some((dir, script)) = then_run {
-            return self.launch(vec![Launch::bash(script).inside(&dir)], state);
+            let mut states = self.launch(vec![Launch::bash(script).inside(&dir)], state)?;
+            // A program that has output of its own goes on after the script.
+            if let Some(output) = output {
+                for state in &mut states {
+                    state.print(&output);
+                    state.status = status;
+                }
+            }
+            return Ok(states);
         }
         let output = output.unwrap_or_else(Text::unknown);
         self.spend_bytes(output.len())?;
@@ -149,6 +163,9 @@ impl Interpreter<'_> {
             let printed = std::mem::replace(&mut state.stdout, stdout.clone());
             let printed = Rc::unwrap_or_clone(printed.unwrap_or_default());
             if let Some((target, append)) = &file {
+                if !append && does_nothing(&command.kind) {
+                    self.process(state).empty(target);
+                }
                 let change = if *append { Change::Append(printed) } else { Change::Write(printed) };
                 self.write(target, change, state)?;
             }
@@ -157,7 +174,13 @@ impl Interpreter<'_> {
     }
 
     fn write(&mut self, target: &str, change: Change, state: &mut State) -> Result<(), Limit> {
-        Process::new(state, &mut self.actions, self.context).edit(target, change);
+        self.process(state).edit(target, change);
         self.spend(1 + state.weight())
     }
+}
+
+/// Whether a command is there only for its redirection, as in `: > FILE`.
+fn does_nothing(kind: &Kind) -> bool {
+    let Kind::Simple { words, .. } = kind else { return false };
+    words.first().is_none_or(|name| plain(name).is_some_and(|name| among(name, ": true")))
 }

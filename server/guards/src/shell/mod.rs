@@ -53,6 +53,7 @@ pub fn follow(
         effort,
         traced: 0,
         depth: 0,
+        words: 0,
         steps: 0,
         bytes: 0,
     };
@@ -81,6 +82,7 @@ struct Interpreter<'a> {
     effort: Effort,
     traced: usize,
     depth: usize,
+    words: usize,
     steps: usize,
     bytes: usize,
 }
@@ -89,7 +91,8 @@ impl Interpreter<'_> {
     /// Parses and follows a script. Like the shell, it runs the lines before a syntax error.
     fn source(&mut self, text: &str, dialect: Dialect, state: State) -> Outcomes {
         self.spend_bytes(text.len())?;
-        let parsed = parse::parse(text, dialect, self.depth);
+        let parsed = parse::parse(text, dialect, self.depth, self.effort.words() - self.words);
+        self.words += parsed.steps;
         self.spend(parsed.steps)?;
         let states = self.script(&parsed.script, vec![state])?;
         match parsed.error {
@@ -131,12 +134,16 @@ impl Interpreter<'_> {
 
     fn spend(&mut self, steps: usize) -> Result<(), Limit> {
         self.steps += steps;
-        let actions = self.actions.len() - self.traced;
-        match (self.steps > self.effort.steps(), actions > self.effort.actions()) {
+        match (self.steps > self.effort.steps(), self.actions.len() > self.most_actions()) {
             (true, _) => Err(Limit::Steps),
             (_, true) => Err(Limit::Actions),
             _ => Ok(()),
         }
+    }
+
+    /// How long the list of actions may get.
+    fn most_actions(&self) -> usize {
+        self.effort.actions() + self.traced
     }
 
     fn spend_bytes(&mut self, bytes: usize) -> Result<(), Limit> {

@@ -87,6 +87,13 @@ impl State {
         Rc::make_mut(&mut self.disk)
     }
 
+    /// From here on, the commands so far may have failed.
+    pub fn doubt_success(&mut self) {
+        if self.disk.earlier.counts_on_success() {
+            Rc::make_mut(&mut self.disk_mut().earlier).doubt_success();
+        }
+    }
+
     pub fn variable(&self, name: &str) -> Option<&Text> {
         self.shell.variables.get(name)?.first()
     }

@@ -5,7 +5,11 @@ use std::rc::Rc;
 use super::state::{State, Status};
 use super::{Dialect, Interpreter, Outcomes};
 use crate::args::{Args, among};
+use crate::shell::programs::{finds_only_empty, found_by};
 use crate::text::{HOLE, Text, spaced};
+
+/// A command is followed for no more items of its input than this.
+const MOST_ITEMS: usize = 64;
 
 /// A program that takes options, perhaps some operands, and then the command to run.
 struct Prefix {
@@ -144,6 +148,7 @@ pub fn launches(path: &str, name: &str, words: &[Text], state: &State) -> Option
         "nix-shell" => Launch::bash(Args::parse(words, "--run").value("--run")?),
         "cargo" => cargo_run(words)?,
         "xargs" => return Some(xargs(words, &state.stdin)),
+        "parallel" => return Some(parallel(words, &state.stdin)),
         "find" => return find(words),
         _ if name == "py" || name.starts_with("python") => {
             let mut options = words.iter().take_while(|word| word.starts_with('-'));
@@ -229,26 +234,61 @@ fn xargs(words: &[Text], stdin: &Text) -> Vec<Launch> {
     vec![Launch::words(command.iter().cloned().chain(items).collect::<Vec<_>>())]
 }
 
+/// GNU parallel hands each line to a shell. Of its marks, all but `{}` are unknown.
+fn parallel(words: &[Text], stdin: &Text) -> Vec<Launch> {
+    let valued = "-j --jobs -P -n -N -L -I -a --arg-file -d --delimiter --colsep --timeout --halt";
+    let (args, rest) = Args::leading(words, valued);
+    let mut groups = rest.split(|word| word.starts_with(":::"));
+    let mut command = spaced(groups.next().unwrap_or_default()).to_string();
+    let unknown = Text::unknown();
+    let items: Vec<&str> = match (groups.next(), groups.next()) {
+        _ if args.has("--dry-run") => return Vec::new(),
+        _ if args.has("-a --arg-file -d --delimiter --colsep") => vec![&unknown],
+        (None, _) => stdin.lines().take(MOST_ITEMS + 1).collect(),
+        (Some(items), None) if rest.contains(&":::".into()) => {
+            items.iter().map(|it| &**it).collect()
+        }
+        _ => vec![&unknown],
+    };
+    for mark in ["{.}", "{/}", "{//}", "{/.}", "{1}", "{2}"] {
+        command = command.replace(mark, &unknown);
+    }
+    let mark = args.value("-I").unwrap_or("{}");
+    let line = |item: &str| match command.as_str() {
+        "" => item.to_owned(),
+        _ if command.contains(mark) => command.replace(mark, &super::quoted(item)),
+        _ => format!("{command} {}", super::quoted(item)),
+    };
+    bounded(items, command.len(), &unknown).into_iter().map(line).map(Launch::bash).collect()
+}
+
+/// The items, or one that is unknown if a command for each would be too much.
+fn bounded<'a>(items: Vec<&'a str>, command_length: usize, unknown: &'a str) -> Vec<&'a str> {
+    let too_long = command_length > 4096 || items.iter().any(|item| item.len() > 256);
+    if items.len() > MOST_ITEMS || too_long { vec![unknown] } else { items }
+}
+
 /// The command once for each item, which takes the place of `mark`.
 fn filled<'a>(command: &[Text], mark: &str, items: impl Iterator<Item = &'a str>) -> Vec<Launch> {
-    const MOST_ITEMS: usize = 64;
-    const LONGEST: usize = 4096;
     let unknown = Text::unknown();
-    let mut items: Vec<&str> = items.take(MOST_ITEMS + 1).collect();
-    let too_long = spaced(command).len() > LONGEST || items.iter().any(|item| item.len() > 256);
-    if items.len() > MOST_ITEMS || too_long {
-        items = vec![&unknown];
-    }
+    let items = bounded(items.take(MOST_ITEMS + 1).collect(), spaced(command).len(), &unknown);
     let fill = |item| command.iter().map(move |word| Text::from(word.replace(mark, item)));
     items.into_iter().map(|item| Launch::words(fill(item).collect::<Vec<_>>())).collect()
 }
 
 fn find(words: &[Text]) -> Option<Vec<Launch>> {
-    let is_action = |word: &Text| among(word, "-exec -execdir -ok -okdir");
-    let found = crate::shell::programs::found_by(&words[..words.iter().position(is_action)?]);
-    let actions = words.split(is_action).skip(1).take(8);
-    let commands = actions.filter_map(|action| action.split(|word| among(word, "; +")).next());
-    Some(commands.flat_map(|command| filled(command, "{}", found.lines())).collect())
+    let is_action = |at: &usize| among(&words[*at], "-exec -execdir -ok -okdir -delete");
+    let actions: Vec<usize> = (0..words.len()).filter(is_action).take(8).collect();
+    let launches = actions.iter().flat_map(|&at| {
+        let (tests, removal) = (&words[..at], ["rm", "--", "{}"].map(Text::from));
+        let command = match &*words[at] {
+            "-delete" if finds_only_empty(tests) => return Vec::new(),
+            "-delete" => &removal,
+            _ => words[at + 1..].split(|word| among(word, "; +")).next().unwrap_or_default(),
+        };
+        filled(command, "{}", found_by(tests).lines())
+    });
+    (!actions.is_empty()).then(|| launches.collect())
 }
 
 /// `git submodule foreach` runs its command in repositories that are not looked up.

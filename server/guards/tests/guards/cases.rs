@@ -45,6 +45,18 @@ fn everyday_lines_get_their_verdicts() {
 }
 
 #[test]
+fn losses_are_found() {
+    check(include_str!("../cases/losses.txt"));
+}
+
+#[test]
+fn two_hundred_harmless_commands_pass() {
+    let table = include_str!("../cases/harmless.txt");
+    assert_eq!(entries(table).iter().filter(|(verdict, _)| *verdict == "allow").count(), 200);
+    check(table);
+}
+
+#[test]
 fn reftables_are_read() {
     let usage = std::process::Command::new("git").args(["init", "-h"]).output().unwrap();
     if [usage.stdout, usage.stderr]
@@ -120,7 +132,8 @@ fn prepare(line: &str, project: &mut Project, tool: &mut String) {
         ["on", branch] => *project = Project::on(branch),
         ["repo", path, branch] => project.add_repo(path, branch),
         ["git", arguments @ ..] => project.git(arguments),
-        ["write", path, text] => project.configure(path, text),
+        ["write", path, text] => project.configure(path, &text.replace(r"\n", "\n")),
+        ["conflict", arguments @ ..] => assert!(!project.try_git(arguments).status.success()),
         ["governed", ..] => project.governed = words[1..].to_vec(),
         ["tool", name] => *tool = name.to_string(),
         _ => panic!("not a preparation: {line}"),

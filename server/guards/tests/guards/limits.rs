@@ -81,6 +81,12 @@ fn too_much_of_anything_is_asked_about() {
     assert_asks(project.shell(&format!("echo {}", "{a,b}".repeat(40))), "limit");
     let loops = format!("{}:{}", "for i in 1 2 3 4; do ".repeat(20), "; done".repeat(20));
     assert_asks(project.shell(&loops), "steps");
+    assert_asks(project.shell(&"echo a b c\n".repeat(87_000)), "100000 words");
+    let numbers = |count| Vec::from_iter((0..count).map(|n: u32| n.to_string())).join(" ");
+    assert_asks(project.shell(&format!("rm -rf {}", numbers(20_000))), "5000 things");
+    let loops =
+        format!("for i in {0}; do for j in {0}; do rm -rf src/d$i/$j; done; done", numbers(60));
+    assert_asks(project.shell(&loops), "5000 things");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -51,7 +51,13 @@ impl Project {
     }
 
     pub fn git(&self, arguments: &[&str]) {
-        let output = Command::new("git")
+        let output = self.try_git(arguments);
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "git {arguments:?}: {said}");
+    }
+
+    pub fn try_git(&self, arguments: &[&str]) -> Output {
+        Command::new("git")
             .env_clear()
             .envs(std::env::vars_os().filter(|(name, _)| name == "PATH"))
             .env("GIT_CONFIG_NOSYSTEM", "1")
@@ -60,12 +66,7 @@ impl Project {
             .args(arguments)
             .current_dir(&self.root)
             .output()
-            .expect("git is installed");
-        assert!(
-            output.status.success(),
-            "git {arguments:?}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+            .expect("git is installed")
     }
 
     /// Writes a file, and reads it again as the daemon would if it holds settings.

@@ -108,7 +108,7 @@ Verdict: deny
     deny (gitflow): this would push to main, a protected branch. Push a work branch by name and \
 open a pull request.
   overwrites history on the remote
-    off (destructive): a forced push overwrites history on the remote. Push new commits without \
+    off (destructive): this would lose any commits that only the remote has. Push new commits without \
 force, or have the person run it.";
     assert_eq!(explanation.to_string(), expected);
     let json = json!(explanation);

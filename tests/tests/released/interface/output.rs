@@ -104,6 +104,8 @@ fn the_hooks_answer_the_same() {
     let repo = Sandbox::initialised();
     repo.add_epic("EP-1");
     repo.ops("claim").success();
+    repo.write("draft.txt", "staged");
+    repo.git("add draft.txt");
     let commands = ["ls", "git commit -m x", "git reset --hard", "trycore approve"];
     pin_outputs("hook-guards", commands.map(|command| (command, repo.bash(command))));
     pin_commands(&repo, "guard-explain", &["guard explain 'git push origin main'"]);

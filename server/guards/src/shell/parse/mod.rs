@@ -9,7 +9,7 @@ mod words;
 
 use super::Dialect;
 use super::syntax::{Part, Script, Word};
-use crate::limits::{Limit, MAX_DEPTH, MAX_STEPS};
+use crate::limits::{Limit, MAX_DEPTH};
 
 pub struct Parsed {
     /// The commands before the error, if there is one.
@@ -28,9 +28,9 @@ pub enum Error {
 
 type Result<T> = std::result::Result<T, Error>;
 
-/// `depth` is how deeply the script is already nested.
-pub fn parse(text: &str, dialect: Dialect, depth: usize) -> Parsed {
-    let mut parser = Parser::new(text, depth, 0);
+/// `depth` is how deeply the script is already nested, and `most` how many steps it may take.
+pub fn parse(text: &str, dialect: Dialect, depth: usize, most: usize) -> Parsed {
+    let mut parser = Parser::new(text, depth, most);
     let mut script = Script::new();
     let mut end = 0;
     let error = loop {
@@ -46,22 +46,22 @@ pub fn parse(text: &str, dialect: Dialect, depth: usize) -> Parsed {
         }
         end = parser.at;
     };
-    Parsed { script, end, error, steps: parser.steps }
+    Parsed { script, end, error, steps: most - parser.steps_left }
 }
 
 struct Parser<'a> {
     text: &'a str,
     at: usize,
     depth: usize,
-    steps: usize,
+    steps_left: usize,
     /// Here-documents whose text starts after the next line end.
     pending: Vec<redirects::Document>,
     in_substitution: bool,
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a str, depth: usize, steps: usize) -> Parser<'a> {
-        Parser { text, at: 0, depth, steps, pending: Vec::new(), in_substitution: false }
+    fn new(text: &'a str, depth: usize, steps_left: usize) -> Parser<'a> {
+        Parser { text, at: 0, depth, steps_left, pending: Vec::new(), in_substitution: false }
     }
 
     fn rest(&self) -> &'a str {
@@ -108,8 +108,8 @@ impl<'a> Parser<'a> {
     }
 
     fn step(&mut self) -> Result<()> {
-        self.steps += 1;
-        if self.steps > MAX_STEPS { Err(Error::Limit(Limit::Steps)) } else { Ok(()) }
+        self.steps_left = self.steps_left.checked_sub(1).ok_or(Error::Limit(Limit::Words))?;
+        Ok(())
     }
 
     fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -129,9 +129,9 @@ impl<'a> Parser<'a> {
         text: &str,
         inner: impl FnOnce(&mut Parser) -> Result<()>,
     ) -> Result<bool> {
-        let mut parser = Parser::new(text, self.depth, self.steps);
+        let mut parser = Parser::new(text, self.depth, self.steps_left);
         let result = inner(&mut parser);
-        self.steps = parser.steps;
+        self.steps_left = parser.steps_left;
         match result {
             Ok(()) => Ok(true),
             Err(Error::Syntax { .. }) => Ok(false),

@@ -1,16 +1,15 @@
-//! Programs that write, move and remove files.
+//! Programs that write, copy and move files.
 
 use std::path::Path;
 
 use super::Process;
-use crate::action::{Action, Change, Replacement};
+use crate::action::{Change, Replacement};
 use crate::args::Args;
+use crate::patch;
 use crate::text::Text;
-use crate::{patch, paths};
 
 pub fn run(name: &str, words: &[Text], process: &mut Process) {
     match name {
-        "rm" | "unlink" => remove(&Args::parse(words, ""), process),
         "mkdir" => {
             for folder in Args::parse(words, "-m --mode").operands {
                 let folder = process.state.path(folder);
@@ -20,10 +19,8 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
         "cp" | "mv" | "ln" | "install" => copy(name, words, process),
         "tee" | "sponge" => tee(&Args::parse(words, ""), process),
         "sed" | "gsed" | "perl" => edit_in_place(words, process),
-        "truncate" => rewrite(Args::parse(words, "-s --size -r --reference").operands, process),
         "curl" => rewrite(Args::parse(words, "-o --output").value("-o --output"), process),
         "wget" => rewrite(Args::parse(words, "-O").value("-O"), process),
-        "dd" => rewrite(words.iter().filter_map(|word| word.strip_prefix("of=")), process),
         "apply_patch" | "applypatch" => {
             for (path, change) in patch::changes(words.first().unwrap_or(&process.state.stdin)) {
                 process.edit(&path.to_string_lossy(), change);
@@ -37,24 +34,8 @@ fn rewrite<'a>(files: impl IntoIterator<Item = &'a str>, process: &mut Process) 
     files.into_iter().for_each(|file| process.edit(file, Change::Unknown));
 }
 
-fn remove(args: &Args, process: &mut Process) {
-    let sweeping = args.has("-r -R --recursive") && args.has("-f --force");
-    for operand in args.operands.iter().filter(|operand| !operand.is_empty()) {
-        let path = process.state.path(operand);
-        if process.state.disk.is_new(&path) {
-            continue;
-        }
-        if sweeping {
-            let through_link = operand.ends_with('/');
-            let path = if through_link { paths::real(&path) } else { paths::real_parent(&path) };
-            process.act(Action::RemoveTree { path });
-        }
-        process.edit(operand, Change::Delete);
-    }
-}
-
 fn copy(name: &str, words: &[Text], process: &mut Process) {
-    let args = Args::parse(words, "-t --target-directory -S --suffix -m --mode -o -g");
+    let args = Args::abbreviating(words, "-t --target-directory -S --suffix -m --mode -o -g", "");
     let (target, sources) = match (args.value("-t --target-directory"), args.operands.split_last())
     {
         (Some(folder), _) => (folder, args.operands.as_slice()),
@@ -64,6 +45,9 @@ fn copy(name: &str, words: &[Text], process: &mut Process) {
     let into_folder =
         target.ends_with('/') || process.state.disk.has_folder(&process.state.path(target));
     for source in sources {
+        if process.is_spent() {
+            return;
+        }
         let from = process.state.path(source);
         let destination = match Path::new(source).file_name().filter(|_| into_folder) {
             Some(file) => format!("{target}/{}", file.to_string_lossy()),
@@ -73,8 +57,7 @@ fn copy(name: &str, words: &[Text], process: &mut Process) {
         if name == "cp" && from.is_dir() {
             process.state.disk_mut().make_folder(&to);
         } else if name == "mv" {
-            // What is moved into a new folder is not new, and would be lost with it.
-            process.state.disk_mut().new_folders.retain(|folder| !to.starts_with(folder));
+            process.earlier().record_move(&from, &to);
         }
         process.edit(&destination, Change::Unknown);
         if name == "mv" {

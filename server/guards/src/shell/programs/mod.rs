@@ -1,17 +1,22 @@
 //! What the programs that agents run do to files, print and decide. Any other does nothing here.
 
 mod files;
+mod find;
 mod git;
+mod inline;
 mod install;
 mod output;
+mod removal;
 mod trycore;
 
 use std::path::PathBuf;
 use std::rc::Rc;
 
-pub use output::found_by;
+pub use find::{finds_only_empty, found_by};
 
 use crate::action::{Action, Change, Edit};
+use crate::earlier::{Earlier, Event};
+use crate::hazard::{Destruction, Hazard, Toll};
 use crate::shell::{State, Status};
 use crate::text::Text;
 use crate::{Context, paths};
@@ -21,6 +26,7 @@ pub struct Process<'a> {
     pub state: &'a mut State,
     pub context: &'a Context<'a>,
     actions: &'a mut Vec<Action>,
+    most_actions: usize,
     pub status: Status,
     /// None when it is not known.
     pub output: Option<Text>,
@@ -35,11 +41,13 @@ impl<'a> Process<'a> {
         state: &'a mut State,
         actions: &'a mut Vec<Action>,
         context: &'a Context<'a>,
+        most_actions: usize,
     ) -> Self {
         Process {
             state,
             context,
             actions,
+            most_actions,
             status: Status::Likely,
             output: None,
             may_be_refused: false,
@@ -53,6 +61,36 @@ impl<'a> Process<'a> {
         }
     }
 
+    /// Whether the call is over its limit, so that further paths are not worth a look.
+    pub fn is_spent(&self) -> bool {
+        self.actions.len() > self.most_actions
+    }
+
+    pub fn endanger(&mut self, hazard: Hazard) {
+        self.endanger_as(false, hazard);
+    }
+
+    pub fn endanger_as(&mut self, sweeping: bool, hazard: Hazard) {
+        let (earlier, toll) = (Rc::clone(&self.state.disk.earlier), Toll::UNWEIGHED);
+        self.act(Action::Destroy(Box::new(Destruction { hazard, sweeping, earlier, toll })));
+    }
+
+    /// A file is left with nothing of what it held.
+    pub fn empty(&mut self, file: &str) {
+        let path = self.state.path(file);
+        if !is_device(file) && !self.is_spent() && !self.state.disk.is_new(&path) {
+            self.endanger(Hazard::removal(vec![paths::real(&path)], false));
+        }
+    }
+
+    pub fn earlier(&mut self) -> &mut Earlier {
+        Rc::make_mut(&mut self.state.disk_mut().earlier)
+    }
+
+    pub fn record(&mut self, event: Event) {
+        self.earlier().record(event);
+    }
+
     pub fn print_line(&mut self, line: &str) {
         let output = self.output.get_or_insert_default();
         output.push(line);
@@ -60,7 +98,10 @@ impl<'a> Process<'a> {
     }
 
     pub fn edit(&mut self, target: &str, change: Change) {
-        if target.starts_with("/dev/") && !target.starts_with("/dev/shm") {
+        if removal::is_disk(target) {
+            self.endanger(Hazard::Device(target.into()));
+        }
+        if is_device(target) || self.is_spent() {
             return;
         }
         let path = self.state.path(target);
@@ -81,6 +122,10 @@ impl<'a> Process<'a> {
     }
 }
 
+fn is_device(path: &str) -> bool {
+    path.starts_with("/dev/") && !path.starts_with("/dev/shm")
+}
+
 pub fn run(name: &str, words: &[Text], process: &mut Process) {
     match name {
         "git" => git::run(words, process),
@@ -90,6 +135,8 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
         "rg" | "diff" | "cmp" => process.status = Status::Either,
         _ => {
             files::run(name, words, process);
+            removal::run(name, words, process);
+            inline::run(name, words, process);
             output::run(name, words, process);
             install::run(name, words, process);
         }

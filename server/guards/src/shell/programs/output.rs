@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Process;
+use super::{Process, found_by};
 use crate::args::{Args, among};
 use crate::limits::MAX_BYTES;
 use crate::paths;
@@ -96,30 +96,6 @@ fn mktemp(words: &[Text], process: &mut Process) -> Text {
     let path = paths::join(&folder, &name);
     process.state.disk_mut().make_folder(&path);
     path.as_path().into()
-}
-
-/// Lines that stand for what `find` prints: somewhere below each start, each name searched for.
-pub fn found_by(words: &[Text]) -> Text {
-    const MOST: usize = 8;
-    let is_start = |word: &&Text| !word.starts_with('-') && !among(word, "( !");
-    let (starts, tests) = words.split_at(words.iter().take_while(is_start).count());
-    let mut names = Vec::new();
-    for alternative in tests.split(|word| among(word, "-o -or")) {
-        let at = alternative.iter().position(|word| &**word == "-name");
-        let negated = |at: &usize| alternative[..*at].last().is_some_and(|w| among(w, "! -not"));
-        names.push(at.filter(|at| !negated(at)).and_then(|at| alternative.get(at + 1)));
-    }
-    if starts.len() > MOST || names.len() > MOST || spaced(words).len() > 4096 {
-        return Text::unknown();
-    }
-    let here = [Text::from(".")];
-    let starts = if starts.is_empty() { &here } else { starts };
-    let line = |start: &str, name: Option<&Text>| match name {
-        Some(name) => format!("{start}/{HOLE}/{}", &**name),
-        None => format!("{start}/{HOLE}"),
-    };
-    let lines = starts.iter().flat_map(|start| names.iter().map(|name| line(start, *name)));
-    lines.collect::<Vec<_>>().join("\n").into()
 }
 
 fn only_line(process: &Process) -> Option<Text> {

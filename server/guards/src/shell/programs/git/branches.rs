@@ -4,38 +4,74 @@ use std::path::PathBuf;
 
 use trycore_proto::repo::Worktree;
 
+use super::refs::branch_ref;
 use super::{Git, Place};
 use crate::action::{Action, Head, LANDING_BRANCH};
 use crate::args::Args;
 use crate::git::repo;
+use crate::hazard::{Discard, Reach};
 use crate::paths;
 use crate::shell::Status;
 use crate::text::{Text, is_known};
 
+const SWITCH_FLAGS: &str = "--force --discard-changes --detach --track --patch --ours --theirs \
+    --recurse-submodules";
+
 impl Git<'_, '_> {
     pub(super) fn checkout(&mut self, words: &[Text]) {
-        let args = Args::parse(words, "-b -B --orphan --conflict --pathspec-from-file");
+        let args = Args::abbreviating(
+            words,
+            "-b -B --orphan --conflict --pathspec-from-file",
+            SWITCH_FLAGS,
+        );
         let has_paths = match args.before_dashes {
             Some(before) => args.operands.len() > before,
             None => args.operands.len() > 1,
         };
         if let Some(name) = args.value("-b -B --orphan") {
-            self.create_and_enter(name, args.has("-B"));
-        } else if !has_paths && !args.has("-p --patch --ours --theirs --pathspec-from-file") {
-            self.enter(&args, args.before_dashes.is_none());
+            self.start(name, &args, args.has("-B"));
+        } else if has_paths || args.has("-p --patch --ours --theirs --pathspec-from-file") {
+            self.check_out_paths(&args);
+        } else {
+            let name = args.operands.first().filter(|_| args.before_dashes.is_none());
+            let is_path = name.is_some_and(|name| self.names_path(name));
+            if is_path || name.is_some_and(|name| !is_known(name)) {
+                self.check_out_paths(&args);
+            }
+            if !is_path {
+                self.enter(&args);
+            }
         }
     }
 
     pub(super) fn switch(&mut self, words: &[Text]) {
         let creating = "-c --create -C --force-create --orphan";
-        let args = Args::parse(words, creating);
+        let args = Args::abbreviating(words, creating, SWITCH_FLAGS);
         match args.value(creating) {
-            Some(name) => self.create_and_enter(name, args.has("-C --force-create")),
-            None => self.enter(&args, false),
+            Some(name) => self.start(name, &args, args.has("-C --force-create")),
+            None => self.enter(&args),
         }
     }
 
-    fn create_and_enter(&mut self, name: &str, resets: bool) {
+    /// Returns the revision that a switch with these arguments goes to.
+    fn force<'w>(&mut self, args: &Args<'w>) -> &'w str {
+        let target = args.operands.first().copied().unwrap_or("HEAD");
+        if args.has("-f --force --discard-changes") {
+            self.overwrite(&[], Reach::All, Some(target));
+            self.recurse(args);
+        }
+        target
+    }
+
+    fn start(&mut self, name: &str, args: &Args, resets: bool) {
+        let target = self.force(args);
+        if !args.has("--orphan") {
+            self.set_ref(branch_ref(name), target, resets);
+        }
+        self.create_and_enter(name, resets);
+    }
+
+    pub(super) fn create_and_enter(&mut self, name: &str, resets: bool) {
         let Place::Repo(repo) = self.place() else { return };
         self.write_refs([name]);
         self.process.may_be_refused = !resets && self.has_branch(&repo, name);
@@ -45,7 +81,8 @@ impl Git<'_, '_> {
         self.move_head(if unborn { Head::Unborn(name.into()) } else { Head::Branch(name.into()) });
     }
 
-    fn enter(&mut self, args: &Args, may_be_path: bool) {
+    fn enter(&mut self, args: &Args) {
+        let target = self.force(args);
         let Place::Repo(repo) = self.place() else { return };
         let head = match args.operands.first().copied() {
             _ if args.has("-d --detach") => Head::Detached,
@@ -57,7 +94,6 @@ impl Git<'_, '_> {
                 self.process.status = Status::Succeeded;
                 Head::Branch(name.into())
             }
-            Some(name) if may_be_path && (name.contains('*') || self.is_path(name)) => return,
             Some(name) => {
                 let head = self.head_at(&repo, name);
                 let is_by_name = head.branch().and_then(Text::known) == Some(name);
@@ -67,7 +103,21 @@ impl Git<'_, '_> {
                 head
             }
         };
+        if head == Head::Detached {
+            self.detach_at(&repo, target);
+        }
         self.move_head(head);
+    }
+
+    /// Whether an operand that could be either is a path, and not a revision.
+    pub(super) fn names_path(&self, name: &str) -> bool {
+        let is_revision = |repo: &Worktree| {
+            self.has_branch(repo, name)
+                || !paths::join(&self.dir, name).exists()
+                    && self.head_at(repo, name) == Head::Detached
+        };
+        (name.contains('*') || self.is_path(name))
+            && !matches!(self.place(), Place::Repo(repo) if is_revision(&repo))
     }
 
     /// A deleted file can be checked out too, so a name with an extension counts.
@@ -103,6 +153,9 @@ impl Git<'_, '_> {
     pub(super) fn move_head(&mut self, head: Head) {
         let Place::Repo(repo) = self.place() else { return };
         let left = self.head_in(&repo);
+        if left == Head::Detached && head != left {
+            self.delete_refs(vec!["HEAD".to_owned()], true);
+        }
         self.process.state.disk_mut().previous_heads.insert(repo.git_dir.clone(), left);
         self.set_head(&repo, head);
     }
@@ -130,10 +183,17 @@ impl Git<'_, '_> {
     }
 
     pub(super) fn branch(&mut self, words: &[Text]) {
-        let args = Args::parse(words, "-u --set-upstream-to --contains --sort --format");
+        let args = Args::abbreviating(
+            words,
+            "-u --set-upstream-to --contains --sort --format",
+            "--delete --force --move --copy --remotes --all --list --track --show-current",
+        );
         if args.has("--show-current") {
             return self.print_head("", "");
+        } else if args.operands.is_empty() {
+            return;
         }
+        self.change_branches(&args);
         let Place::Repo(repo) = self.place() else { return };
         let head = self.head_in(&repo);
         match args.operands.as_slice() {
@@ -165,19 +225,20 @@ impl Git<'_, '_> {
         }
     }
 
-    /// `git stash branch NAME` and `git flow KIND start NAME`.
-    pub(super) fn start_branch(&mut self, command: &str, words: &[Text]) {
-        match (command, Args::parse(words, "-m --message").operands.as_slice()) {
-            ("stash", ["branch", name, ..]) => self.create_and_enter(name, false),
-            ("flow", [kind, "start", name, ..]) => {
-                self.create_and_enter(&format!("{kind}/{name}"), false)
-            }
-            _ => {}
+    /// `git flow KIND start NAME`.
+    pub(super) fn flow(&mut self, words: &[Text]) {
+        if let [kind, "start", name, ..] = Args::parse(words, "").operands[..] {
+            self.create_and_enter(&format!("{kind}/{name}"), false);
         }
     }
 
     pub(super) fn rebase(&mut self, words: &[Text]) {
-        let args = Args::parse(words, "--onto -x --exec -s --strategy -X --strategy-option");
+        let args = Args::abbreviating(
+            words,
+            "--onto -x --exec -s --strategy -X --strategy-option",
+            "--abort --skip",
+        );
+        self.abandon(&args, Reach::All);
         if let ([_, branch], Place::Repo(repo)) = (args.operands.as_slice(), self.place())
             && *branch != "HEAD"
         {
@@ -217,12 +278,20 @@ impl Git<'_, '_> {
     }
 
     pub(super) fn worktree(&mut self, words: &[Text]) {
-        let args = Args::parse(words, "-b -B --reason");
+        let args = Args::abbreviating(words, "-b -B --reason", "--force --detach");
+        if let ["remove", name] = args.operands[..] {
+            let (path, forced) =
+                (paths::real(&paths::join(&self.dir, name)), args.has("-f --force"));
+            return self.discard(|_, _| Discard::Worktree { path, name: name.to_owned(), forced });
+        }
         let (["add", path, start @ ..], Place::Repo(repo)) =
             (args.operands.as_slice(), self.place())
         else {
             return;
         };
+        if let Some(name) = args.value("-b -B") {
+            self.set_ref(branch_ref(name), start.first().unwrap_or(&"HEAD"), args.has("-B"));
+        }
         let folder = paths::join(&self.dir, path);
         let head = match (args.value("-b -B"), start.first()) {
             (Some(name), _) => Head::Branch(name.into()),

@@ -1,35 +1,38 @@
 //! What git commands would do, worked out from their arguments and the files in `.git`.
 
 mod branches;
+mod discard;
 mod push;
+mod refs;
 
 use std::path::PathBuf;
 
 use trycore_proto::repo::Worktree;
 
-use crate::action::{Action, Change, Discard, Head};
+use crate::action::{Action, Head};
 use crate::args::{Args, among};
-use crate::git::{Config, is_ignored, repo};
+use crate::git::{Config, repo};
 use crate::paths;
 use crate::shell::Status;
 use crate::shell::programs::Process;
+use crate::temporary::Temporary;
 use crate::text::{Text, is_known, spaced};
 
 const GLOBAL_VALUED: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 const COMMIT_VALUED: &str = "-m --message -F --file -C --reuse-message -c --reedit-message \
     -t --template --author --date --fixup --squash --cleanup --trailer";
+const COMMIT_FLAGS: &str = "--all --allow-empty --dry-run --short --porcelain";
 /// Common commands that need no look at the aliases, since git lets none replace them.
-const HARMLESS: &str = "add status log show merge tag config restore ls-files \
-    grep blame cherry-pick revert describe rev-list cat-file apply reflog shortlog help version";
+const HARMLESS: &str = "status log show config ls-files grep blame describe rev-list cat-file \
+    apply shortlog help version";
 const MOST_ALIAS_STEPS: usize = 8;
-/// `git clean` with more paths than this is not looked into.
-const MOST_CLEANED: usize = 16;
 
 /// One git command, with the global options read.
 struct Git<'a, 'p> {
     process: &'a mut Process<'p>,
     dir: PathBuf,
     git_dir: Option<PathBuf>,
+    work_tree: Option<PathBuf>,
     /// The values of `-c`.
     settings: Vec<&'a str>,
 }
@@ -50,17 +53,21 @@ pub fn run(words: &[Text], process: &mut Process) {
     for step in globals.values("-C") {
         dir = paths::join(&paths::real(&dir), step);
     }
-    let git_dir =
-        globals.value("--git-dir").or(process.state.variable("GIT_DIR").map(|dir| &**dir));
-    let git_dir = git_dir.map(|git_dir| paths::join(&dir, git_dir));
-    Git { process, dir, git_dir, settings: globals.values("-c").collect() }.command(command, 0);
+    let folder = |option: &str, variable: &str| {
+        let folder = globals.value(option).or(process.state.variable(variable).map(|it| &**it));
+        folder.map(|folder| paths::join(&dir, folder))
+    };
+    let (git_dir, work_tree) =
+        (folder("--git-dir", "GIT_DIR"), folder("--work-tree", "GIT_WORK_TREE"));
+    let settings = globals.values("-c").collect();
+    Git { process, dir, git_dir, work_tree, settings }.command(command, 0);
 }
 
 /// The commands of GitHub's CLI that change what is checked out.
 pub fn run_gh(words: &[Text], process: &mut Process) {
     let args = Args::parse(words, "-b --branch -R --repo");
     let dir = process.state.cwd().to_owned();
-    let mut git = Git { process, dir, git_dir: None, settings: Vec::new() };
+    let mut git = Git { process, dir, git_dir: None, work_tree: None, settings: Vec::new() };
     match args.operands.as_slice() {
         ["pr", "checkout", ..] => git.move_head(Head::named(args.value("-b --branch"))),
         ["pr", "merge", ..] if args.has("-d --delete-branch") => git.move_head(Head::unknown()),
@@ -76,7 +83,7 @@ impl Git<'_, '_> {
             return;
         }
         match &**name {
-            "commit" => self.commit(&Args::parse(words, COMMIT_VALUED)),
+            "commit" => self.commit(&Args::abbreviating(words, COMMIT_VALUED, COMMIT_FLAGS)),
             "push" => self.push(words),
             "subtree" => self.subtree(words),
             "checkout" => self.checkout(words),
@@ -88,12 +95,22 @@ impl Git<'_, '_> {
             "rebase" => self.rebase(words),
             "symbolic-ref" => self.symbolic_ref(words),
             "rev-parse" => self.rev_parse(words),
-            "stash" | "flow" => self.start_branch(name, words),
-            "reset" => self.reset(&Args::parse(words, "")),
-            "clean" => self.clean(&Args::parse(words, "-e --exclude")),
-            "rm" | "mv" => self.remove(name, &Args::parse(words, "")),
-            "update-ref" => self.write_refs(Args::parse(words, "-m").operands.first().copied()),
+            "flow" => self.flow(words),
+            "add" => self.add(words),
+            "stash" => self.stash(words),
+            "reset" => self.reset(words),
+            "restore" => self.restore(words),
+            "clean" => self.clean(words),
+            "rm" | "mv" => self.remove(name, words),
+            "read-tree" | "checkout-index" => self.plumbing(name, words),
+            "submodule" => self.submodule(words),
+            "merge" | "cherry-pick" | "revert" | "am" => self.combine(name, words),
+            "tag" => self.tag(words),
+            "update-ref" => self.update_ref(words),
+            "reflog" | "gc" | "prune" => self.expire(name, words),
+            "filter-branch" | "filter-repo" => self.rewrite(words),
             "fetch" | "pull" | "remote" => {
+                self.fetch(words);
                 self.write_refs(words.iter().filter_map(|word| Some(word.split_once(':')?.1)));
                 self.process.state.disk_mut().fetched = true;
             }
@@ -138,7 +155,12 @@ impl Git<'_, '_> {
             Place::Unknown => (paths::unknown(), Head::unknown()),
             Place::Repo(repo) => {
                 let head = self.head_in(&repo);
+                self.grow(&repo, &head);
+                self.note_commit(&repo, args);
                 if let Head::Unborn(name) = &head {
+                    if self.is_scratch(&repo) {
+                        return;
+                    }
                     self.set_head(&repo, Head::Branch(name.clone()));
                 }
                 (repo.root, head)
@@ -147,29 +169,10 @@ impl Git<'_, '_> {
         self.process.act(Action::Commit { repo, head });
     }
 
-    fn reset(&mut self, args: &Args) {
-        if args.has("--hard") {
-            self.process.act(Action::Discard(Discard::HardReset));
-        }
-    }
-
-    /// `-X` removes only what git ignores.
-    fn clean(&mut self, args: &Args) {
-        let sweeping = args.has("-f --force") && args.has("-d -x") && !args.has("-n --dry-run -X");
-        let ignored = |path: &&str| {
-            is_ignored(&paths::real_parent(&paths::join(&self.dir, path)), self.process.context)
-        };
-        let names_paths = (1..=MOST_CLEANED).contains(&args.operands.len());
-        if sweeping && !(names_paths && args.operands.iter().all(ignored)) {
-            self.process.act(Action::Discard(Discard::Clean));
-        }
-    }
-
-    fn remove(&mut self, name: &str, args: &Args) {
-        let sources = args.operands.len().saturating_sub(usize::from(name == "mv"));
-        for file in args.operands[..sources].iter().filter(|_| !args.has("--cached -n --dry-run")) {
-            self.process.edit(&Text::from(&*paths::join(&self.dir, file)), Change::Delete);
-        }
+    /// Whether the call has made the repository, in a temporary folder.
+    fn is_scratch(&self, repo: &Worktree) -> bool {
+        self.process.state.disk.new_repos.contains(repo)
+            && Temporary::of(self.process.context).holds(&repo.root)
     }
 
     fn place(&self) -> Place {

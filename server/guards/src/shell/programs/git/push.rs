@@ -1,16 +1,19 @@
 //! Which branches of the remote a `git push` updates.
 
 use super::Git;
-use crate::action::{Action, Destination, Discard, Head};
+use crate::action::{Action, Destination, Head};
 use crate::args::Args;
+use crate::hazard::Hazard;
 use crate::text::{Text, is_known};
 
 const VALUED: &str = "-o --push-option --repo --receive-pack --exec --recurse-submodules";
+const FLAGS: &str = "--all --branches --mirror --tags --delete --prune --dry-run --no-dry-run \
+    --force --force-with-lease --force-if-includes";
 
 impl Git<'_, '_> {
     pub(super) fn push(&mut self, words: &[Text]) {
-        let args = Args::parse(words, VALUED);
-        if args.has("-n --dry-run -h --help") {
+        let args = Args::abbreviating(words, VALUED, FLAGS);
+        if args.is_dry_run() || args.has("-h --help") {
             return;
         }
         let operands = match args.operands.as_slice() {
@@ -25,6 +28,7 @@ impl Git<'_, '_> {
             [_, refspecs @ ..] => without_tags(refspecs),
         };
         self.update(&refspecs, args.has("-f --force --force-with-lease --mirror"));
+        self.delete_on_remote(operands.first().copied(), &refspecs, &args);
     }
 
     pub(super) fn subtree(&mut self, words: &[Text]) {
@@ -41,7 +45,7 @@ impl Git<'_, '_> {
             }
         }
         if forced || refspecs.iter().any(|refspec| refspec.starts_with('+')) {
-            self.process.act(Action::Discard(Discard::ForcedPush));
+            self.process.endanger(Hazard::ForcedPush);
         }
     }
 
