@@ -111,6 +111,10 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         delivered: Option<String>,
     },
+    /// Takes back what this run has escalated, since it went on or was cancelled.
+    EscalationWithdrawn {
+        run: String,
+    },
     /// Sets the slice aside until a person acts.
     SliceParked {
         kind: String,
@@ -180,7 +184,8 @@ impl Event {
             | Event::PullRequestLinked { .. }
             | Event::SliceLanded { .. }
             | Event::SliceReopened { .. } => Some(Capability::Delivery),
-            Event::SliceParked { .. }
+            Event::EscalationWithdrawn { .. }
+            | Event::SliceParked { .. }
             | Event::SliceGivenBack { .. }
             | Event::SliceResumed { .. } => Some(Capability::Backlog),
             _ => None,
@@ -191,6 +196,13 @@ impl Event {
     pub fn is_evictable(&self) -> bool {
         matches!(self, Event::ProgressNoted { .. })
     }
+}
+
+/// The run that raised an escalation. At every hub, a run's causes begin `run DATE-SLUG: `.
+pub fn escalating_run(cause: &str) -> Option<&str> {
+    let (id, _) = cause.strip_prefix("run ")?.split_once(": ")?;
+    let (date, slug) = id.split_once('-')?;
+    (date.parse::<u32>().is_ok() && !slug.contains(' ')).then_some(id)
 }
 
 #[cfg(test)]

@@ -117,6 +117,7 @@ fn event_of(report: &HubReport) -> Option<Event> {
         HubReport::Resumption(note) => Event::SliceResumed { note: fit(note, MAX_TEXT_CHARS) },
         HubReport::Progress(note) => Event::ProgressNoted { note: fit(note, MAX_TEXT_CHARS) },
         HubReport::Escalation(cause) => Event::SliceEscalated { cause: fit(cause, MAX_TEXT_CHARS) },
+        HubReport::Withdrawal(run) => Event::EscalationWithdrawn { run: run.clone() },
         HubReport::Checkpoint { branch, commit, summary } => Event::CheckpointRecorded {
             branch: branch.clone(),
             commit_sha: commit.clone(),

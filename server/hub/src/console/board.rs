@@ -4,10 +4,12 @@ use axum::Extension;
 use axum::extract::{RawQuery, State};
 use maud::{Markup, html};
 use strum::{Display, VariantArray};
+use trycore_base::text;
+use trycore_proto::backlog::WaitKind;
 use trycore_proto::slice::Phase;
 
 use super::parts::{self, Tone, badge};
-use super::{Answer, Page, Tab, Visit};
+use super::{Answer, Page, Tab, Visit, proof};
 use crate::hub::Hub;
 use crate::model::epic::Status;
 use crate::views::Card;
@@ -56,7 +58,7 @@ impl Column {
             _ => cards.sort_by_key(|it| {
                 (
                     phase_in_work(it),
-                    it.status == Status::Blocked,
+                    it.status == Status::Blocked || is_kept_back(it),
                     it.spec.priority.unwrap_or(i32::MAX),
                 )
             }),
@@ -117,36 +119,46 @@ fn card(visit: &Visit, card: &Card) -> Markup {
                 @if card.status != Status::Active { (status(card)) }
             }
             h3 { (card.spec.title) }
-            @if phase.is_some() { (parts::gates(card.gates.clone())) }
+            @if phase_in_work(card).is_some() { (proof::chips(card, phase.is_none())) }
+            @if let Some(summary) = proof::summary(card) { div.row { (summary) } }
+            @if let Some(waits) = waits(card) { p.quiet { (waits) } }
             @if let Some(holder) = holder(card) { p.holder { (holder) } }
-            @if card.status == Status::Blocked {
-                p.quiet { "After " (card.spec.depends_on.join(", ")) }
-            }
         }
     }
+}
+
+/// Whether it is ready but for a scope or a front, so that no claim would get it.
+fn is_kept_back(card: &Card) -> bool {
+    card.waits.iter().any(|wait| matches!(wait.kind, WaitKind::Scope | WaitKind::Front))
+}
+
+pub(super) fn waits(card: &Card) -> Option<String> {
+    (!card.waits.is_empty()).then(|| parts::sentence(&text::join(&card.waits, ", ")))
 }
 
 pub(super) fn href(visit: &Visit, code: &str) -> String {
     visit.href(format_args!("epics/{code}"))
 }
 
-pub(super) fn tone(status: Status) -> Tone {
-    match status {
+/// Where an epic stands, in a word.
+pub(super) fn standing(card: &Card) -> (Tone, &'static str) {
+    let tone = match card.status {
+        _ if card.parked.is_some() => return (Tone::Bad, "parked"),
+        _ if card.released => return (Tone::Good, "released"),
+        _ if card.landed.is_some() => return (Tone::Good, "landed"),
+        _ if is_kept_back(card) => return (Tone::Plain, "waiting"),
         Status::Blocked | Status::Ready => Tone::Plain,
         Status::Active => Tone::Busy,
         Status::Paused => Tone::Warn,
         Status::Escalated => Tone::Bad,
         Status::Archived => Tone::Good,
-    }
+    };
+    (tone, card.status.into())
 }
 
-pub(super) fn status(card: &Card) -> Markup {
-    match card {
-        Card { parked: Some(_), .. } => badge(Tone::Bad, "parked"),
-        Card { released: true, .. } => badge(Tone::Good, "released"),
-        Card { landed: Some(_), .. } => badge(Tone::Good, "landed"),
-        Card { status, .. } => badge(tone(*status), status),
-    }
+pub fn status(card: &Card) -> Markup {
+    let (tone, word) = standing(card);
+    badge(tone, word)
 }
 
 pub(super) fn holder(card: &Card) -> Option<Markup> {

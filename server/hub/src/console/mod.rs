@@ -5,17 +5,19 @@
 
 pub mod access;
 mod board;
-mod epic;
+pub mod epic;
 mod graph;
 pub mod inbox;
+pub mod markdown;
 mod page;
 pub mod parts;
+mod proof;
 mod served;
-mod timeline;
+pub mod timeline;
 
 use axum::Router;
 use axum::http::header::CONTENT_TYPE;
-use axum::routing::{get, post};
+use axum::routing::get;
 
 pub use self::page::{Answer, Page, Refusal, Tab, Visit};
 pub(crate) use self::served::router as served;
@@ -27,15 +29,17 @@ pub fn pages(hub: Hub) -> Router {
         .route("/board", get(board::show))
         .route("/graph", get(graph::show))
         .route("/epics/{code}", get(epic::show))
-        .route("/resolve", post(inbox::resolve))
-        .route("/decide", post(inbox::decide))
+        .merge(inbox::routes())
         .with_state(hub)
 }
 
 /// The files that every page links to. They need no key.
 pub fn assets() -> Router {
-    const STYLE: &str =
-        concat!(include_str!("assets/frame.css"), include_str!("assets/content.css"));
+    const STYLE: &str = concat!(
+        include_str!("assets/frame.css"),
+        include_str!("assets/content.css"),
+        include_str!("assets/review.css")
+    );
     let file =
         |kind: &'static str, body: &'static str| get(async move || ([(CONTENT_TYPE, kind)], body));
     Router::new()

@@ -21,6 +21,7 @@ pub enum Tab {
     Graph,
     Runs,
     Inbox,
+    Work,
 }
 
 /// An admitted request: who looks, and at which console.
@@ -85,7 +86,10 @@ impl Visit {
     /// A form that posts `fields`, and the controls in `body`, to `path`.
     pub fn form(&self, path: &str, fields: &[(&str, &str)], body: Markup) -> Markup {
         html! {
-            form method="post" action=(self.href(path)) {
+            // Going back, a browser would put a draft into whichever form now has its place.
+            form method="post" action=(self.href(path)) autocomplete="off" {
+                // Enter in a field presses a form's first button, and this one does nothing.
+                input type="submit" formmethod="dialog" hidden;
                 input type="hidden" name="token" value=(self.form_token);
                 @for (name, value) in fields { input type="hidden" name=(name) value=(value); }
                 (body)
@@ -142,6 +146,7 @@ impl Visit {
                 "Not connected, so this page may be out of date. "
                 (super::parts::prose(self.if_lost))
             }
+            p #refused role="alert" hidden { span {} " " a href="" { "Reload" } }
             main #main tabindex="-1" { (body) }
             p #toast role="status" {}
         };
@@ -187,6 +192,11 @@ impl Refusal {
         Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, message)
     }
 
+    /// The state of things forbids it.
+    pub fn conflict(message: impl Display) -> Refusal {
+        Refusal::new(StatusCode::CONFLICT, message)
+    }
+
     pub fn failed(cause: impl Display) -> Refusal {
         Refusal::new(StatusCode::SERVICE_UNAVAILABLE, cause)
     }
@@ -197,7 +207,7 @@ impl Refusal {
 
     /// The thing that a form was about is no longer what the person saw.
     pub fn overtaken() -> Refusal {
-        Refusal::new(StatusCode::CONFLICT, "This has changed since you read it. Look again.")
+        Refusal::conflict("This has changed since you read it. Look again.")
     }
 }
 

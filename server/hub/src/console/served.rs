@@ -29,7 +29,9 @@ pub fn router(hub: Hub) -> Router {
     let entrance = get(async || Redirect::to(&board_of(DEFAULT_PROJECT))).post(sign_in);
     Router::new()
         .route(ROOT, entrance.with_state(hub))
+        .route("/", get(async || Redirect::to(ROOT)))
         .route("/console/", get(async || Redirect::to(ROOT)))
+        .route("/console/{*rest}", get(async || Refusal::no_such_page()))
         .nest("/console/projects/{project}", project)
         .merge(super::assets())
         .route_layer(middleware::from_fn(access::shield))
@@ -55,13 +57,15 @@ async fn admit(
     next: Next,
 ) -> Answer {
     let headers = request.headers().clone();
+    let page = request.uri().path_and_query().filter(|_| request.method().is_safe());
+    let asked = page.map(|page| format!("{}{page}", base_of(&project))).unwrap_or_default();
     let visit = tokio::task::spawn_blocking(move || visit(&hub, project, &headers));
     match visit.await.map_err(Refusal::failed)? {
         Ok(visit) => {
             request.extensions_mut().insert(visit);
             Ok(next.run(request).await)
         }
-        Err(Error::Unauthorized) => Ok(sign_in_page("Sign in with an admin's token.")),
+        Err(Error::Unauthorized) => Ok(sign_in_page("Sign in with an admin's token.", &asked)),
         Err(error) => Err(error.into()),
     }
 }
@@ -98,9 +102,11 @@ fn menu(hub: &Hub, visit: &Visit) -> Result<Markup> {
     })
 }
 
-fn sign_in_page(message: &str) -> Response {
+/// `next` is the page that was asked for.
+fn sign_in_page(message: &str, next: &str) -> Response {
     let form = html! {
         form method="post" action=(ROOT) {
+            input type="hidden" name="next" value=(next);
             label.field { span { "Token" } input type="password" name="secret" required autofocus; }
             button.primary { "Sign in" }
         }
@@ -112,18 +118,24 @@ async fn sign_in(State(hub): State<Hub>, request: Request) -> Answer {
     #[derive(Deserialize)]
     struct Credentials {
         secret: String,
+        #[serde(default)]
+        next: String,
     }
 
     // Only the browser knows whether it speaks TLS, which may end at a proxy.
     let origin = request.headers().get(ORIGIN);
     let secure = origin.is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-    let Credentials { secret } = Form::read(request).await?.fields()?;
+    let Credentials { secret, next } = Form::read(request).await?.fields()?;
+    let is_ours = next.starts_with(&base_of("")) && next.chars().all(|c| c.is_ascii_graphic());
+    let next = if is_ours { next.as_str() } else { ROOT };
     let cookie = access::set_cookie(Some(secret.trim()), ROOT, secure);
     let checked = tokio::task::spawn_blocking(move || admin(&hub, secret.trim()));
     match checked.await.map_err(Refusal::failed)? {
-        Ok(_) => Ok(([(SET_COOKIE, cookie)], Redirect::to(ROOT)).into_response()),
-        Err(Error::Unauthorized) => Ok(sign_in_page("That token is unknown or revoked.")),
-        Err(Error::Forbidden(_)) => Ok(sign_in_page("That is an agent's token. Use an admin's.")),
+        Ok(_) => Ok(([(SET_COOKIE, cookie)], Redirect::to(next)).into_response()),
+        Err(Error::Unauthorized) => Ok(sign_in_page("That token is unknown or revoked.", next)),
+        Err(Error::Forbidden(_)) => {
+            Ok(sign_in_page("That is an agent's token. Use an admin's.", next))
+        }
         Err(error) => Err(error.into()),
     }
 }

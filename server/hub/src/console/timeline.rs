@@ -1,5 +1,6 @@
 //! A slice's events in words.
 
+use jiff::Timestamp;
 use maud::{Markup, html};
 use serde_json::Value;
 use trycore_proto::event::{Event, Verdict, WiringStatus};
@@ -13,7 +14,7 @@ use crate::requests::EventQuery;
 
 const SHOWN: usize = 200;
 
-pub fn of(hub: &Hub, person: &Person, code: &str) -> Result<Markup> {
+pub(super) fn of(hub: &Hub, person: &Person, code: &str) -> Result<Markup> {
     let mut query = EventQuery { epic: Some(code.to_owned()), ..EventQuery::default() };
     let (mut latest, mut earlier) = (Vec::new(), 0);
     loop {
@@ -27,7 +28,7 @@ pub fn of(hub: &Hub, person: &Person, code: &str) -> Result<Markup> {
     }
     Ok(html! {
         @if latest.is_empty() { p.quiet { "No agent has claimed it yet." } }
-        (parts::log(latest.into_iter().rev().map(happening)))
+        (parts::log(latest.into_iter().rev().map(logged)))
         @if earlier > 0 {
             p.quiet {
                 (earlier) " more are in " code { "trycore hub events --all --epic " (code) } "."
@@ -36,12 +37,15 @@ pub fn of(hub: &Hub, person: &Person, code: &str) -> Result<Markup> {
     })
 }
 
-fn happening(logged: LoggedEvent) -> Happening {
-    let LoggedEvent { event_type, payload, .. } = &logged;
+fn logged(LoggedEvent { at, event_type, payload, agent_key, .. }: LoggedEvent) -> Happening {
+    let by = payload["by"].as_str().map(str::to_owned).or(agent_key);
+    Happening { by, ..happening(at, &event_type, &payload) }
+}
+
+pub fn happening(at: Timestamp, event_type: &str, payload: &Value) -> Happening {
     let known = Event::from_wire(event_type, payload).ok().and_then(reported);
     let (tone, what, detail) = known.unwrap_or_else(|| other(event_type, payload));
-    let by = payload["by"].as_str().map(str::to_owned).or(logged.agent_key);
-    Happening { at: logged.at, tone, what, by, detail }
+    Happening { at, tone, what, by: None, detail }
 }
 
 /// A tone, a headline and the detail.
@@ -63,6 +67,9 @@ fn reported(event: Event) -> Option<Told> {
         Event::SliceSubmitted {} => (Tone::Good, "Submitted".into(), String::new()),
         Event::SliceArchived {} => (Tone::Good, "Archived".into(), String::new()),
         Event::SliceEscalated { cause } => (Tone::Bad, "Escalated".into(), cause),
+        Event::EscalationWithdrawn { .. } => {
+            (Tone::Plain, "Escalation withdrawn".into(), String::new())
+        }
         Event::WiringChecklistSeeded { items } => {
             (Tone::Plain, "Wiring checklist".into(), lines(items.into_iter().map(|it| it.item_id)))
         }

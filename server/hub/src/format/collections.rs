@@ -11,6 +11,12 @@ pub struct Set<T>(Vec<T>);
 #[derive(Serialize, Deserialize)]
 pub struct Keyed<K: Ord, V>(BTreeMap<K, V>);
 
+impl<K: Ord, V> Default for Keyed<K, V> {
+    fn default() -> Self {
+        Keyed(BTreeMap::new())
+    }
+}
+
 impl<Live: Ord, T: Mirror<Live>> Mirror<BTreeSet<Live>> for Set<T> {
     fn of(live: &BTreeSet<Live>) -> Self {
         Set(live.iter().map(T::of).collect())

@@ -76,6 +76,12 @@ mirror! {
         // Since version 2.
         #[serde(default)] queued: bool,
         #[serde(default)] delivery: Delivery,
+        #[serde(default)] earlier: Vec<Escalation>,
+        #[serde(default)] verdicts: Keyed<Gate, Judged>,
+    };
+    struct Judged = slice::Judged {
+        passed: bool,
+        evidence: String,
     };
     struct Wiring = slice::Wiring {
         item_id: String,
@@ -150,6 +156,12 @@ mirror! {
         harness_version: Option<String>,
         manifest_hash: Option<String>,
         drifted: Vec<String>,
+        // Since version 2.
+        #[serde(default)] answers: Vec<Answer>,
+    };
+    struct Answer = access::Answer {
+        id: String,
+        text: String,
     };
     struct AssetType = context::AssetType {
         type_key: String,
@@ -214,6 +226,8 @@ mirror! {
         reject_reason: Option<String>,
         assigned_code: Option<String>,
         graph_version_applied: Option<i64>,
+        // Since version 2.
+        basis: Option<String>,
     };
     struct File = context::File {
         path: String,

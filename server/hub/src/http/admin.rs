@@ -11,6 +11,7 @@ use super::route::{self, Route, route};
 use crate::hub::Person;
 use crate::model::epic::Draft;
 use crate::model::front::FrontStatus;
+use crate::model::proposal::Overwrite;
 use crate::model::schema::Name;
 
 type Call = route::Call<Person>;
@@ -43,6 +44,9 @@ struct FilePath {
 struct Approval {
     /// The code for a proposed epic.
     code: Option<String>,
+    /// Approve it although what it replaces has changed since it was made.
+    #[serde(default)]
+    force: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -202,8 +206,9 @@ fn decisions() -> Vec<Route> {
         route(
             "POST /proposals/{id}/approve",
             "Approve a proposal",
-            |call: Call, Json(Approval { code })| {
-                call.hub.approve(&call.by, call.param("id"), code).map(Json)
+            |call: Call, Json(Approval { code, force })| {
+                let may = if force { Overwrite::Anything } else { Overwrite::Basis };
+                call.hub.approve_over(&call.by, call.param("id"), code, &may).map(Json)
             },
         ),
         route(

@@ -54,4 +54,13 @@ pub struct AgentRecord {
     pub manifest_hash: Option<String>,
     /// The governed files that differed from the hub's when the agent last reported them.
     pub drifted: Vec<String>,
+    #[serde(skip)]
+    pub(crate) answers: Vec<Answer>,
+}
+
+/// What a person decided about an agent's escalation or proposal.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub(crate) struct Answer {
+    pub id: String,
+    pub text: String,
 }

@@ -63,7 +63,7 @@ impl Slice {
 
     pub(super) fn land(&mut self, commit: &str) {
         self.delivery.landed = Some(commit.to_owned());
-        self.escalation = None;
+        self.keep_causes(Escalation::is_question);
     }
 
     /// Sends the slice back to the queue, to go on from what it delivered.
@@ -78,7 +78,9 @@ impl Slice {
         self.gates.extend(MEASURED_GATES.map(|gate| (gate, Some(false))));
         self.phase = self.phase.min(Phase::Green);
         (self.submitted, self.queued) = (false, true);
-        (self.escalation, self.cycles_spent) = (None, 0);
+        self.verdicts.retain(|gate, _| !MEASURED_GATES.contains(gate));
+        self.keep_causes(Escalation::is_question);
+        self.cycles_spent = 0;
     }
 
     /// Escalates the slice, and frees its holder and its scope meanwhile.

@@ -4,6 +4,7 @@ pub mod access;
 pub mod context;
 mod delivery;
 pub mod epic;
+mod escalation;
 pub mod front;
 pub(crate) mod frontmatter;
 pub mod graph;

@@ -24,6 +24,19 @@ pub struct Proposal {
     pub assigned_code: Option<String>,
     /// The version of the graph that approving made.
     pub graph_version_applied: Option<i64>,
+    /// The fingerprint of what it replaces, as that was when it was made.
+    #[serde(skip)]
+    pub(crate) basis: Option<String>,
+}
+
+/// What approving a proposal may replace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Overwrite {
+    /// What was there when it was made.
+    Basis,
+    /// What has this fingerprint, which a page has shown.
+    Seen(String),
+    Anything,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
@@ -72,6 +85,7 @@ impl Proposal {
             reject_reason: None,
             assigned_code: None,
             graph_version_applied: None,
+            basis: None,
         }
     }
 }

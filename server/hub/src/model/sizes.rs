@@ -26,6 +26,7 @@ pub(crate) fn check_sizes(event: &Event) -> Result<()> {
             fit(&[("branch", branch), ("commit_sha", commit_sha)])
         }
         Event::SliceEscalated { cause } => fit(&[("cause", cause)]),
+        Event::EscalationWithdrawn { run } => fit(&[("run", run)]),
         Event::WiringChecklistSeeded { items } => {
             limits::list("wiring items", items.len())?;
             items.iter().try_for_each(|it| item(&it.item_id, &it.kind, &it.reference))

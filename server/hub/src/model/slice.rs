@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
+use trycore_base::text;
 use trycore_proto::backlog::Reopened;
 use trycore_proto::event::{Event, Verdict, WiringItem, WiringStatus};
 use trycore_proto::slice::{Gate, Phase};
@@ -25,6 +26,7 @@ pub(crate) struct Slice {
     pub openspec_change: Option<String>,
     pub phase: Phase,
     pub gates: Gates,
+    pub verdicts: BTreeMap<Gate, Judged>,
     pub wiring: Vec<Wiring>,
     pub checkpoint: Option<Checkpoint>,
     pub resume_hint: Option<String>,
@@ -34,7 +36,10 @@ pub(crate) struct Slice {
     /// Whether an agent's own state file decides, and the hub only follows.
     pub mirrored: bool,
     pub cycles_spent: u32,
+    /// The latest that waits for a person.
     pub escalation: Option<Escalation>,
+    /// Those before it that wait too, oldest first.
+    pub earlier: Vec<Escalation>,
     pub resolution: Option<Resolution>,
     /// Whether it was parked or reopened, and so waits its turn like an epic that is not begun.
     pub queued: bool,
@@ -57,6 +62,14 @@ pub(crate) struct Delivery {
 pub(crate) struct Lease {
     pub holder: String,
     pub expires_at: Timestamp,
+}
+
+/// The latest verdict on a gate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Judged {
+    pub passed: bool,
+    /// Its start, on one line. The log has all of it.
+    pub evidence: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -119,6 +132,7 @@ impl Slice {
             openspec_change: None,
             phase: Phase::default(),
             gates: Gates::new(),
+            verdicts: BTreeMap::new(),
             wiring: Vec::new(),
             checkpoint: None,
             resume_hint: None,
@@ -128,6 +142,7 @@ impl Slice {
             mirrored: false,
             cycles_spent: 0,
             escalation: None,
+            earlier: Vec::new(),
             resolution: None,
             queued: false,
             delivery: Delivery::default(),
@@ -198,7 +213,9 @@ impl Slice {
             if !self.is_awaiting(event) {
                 return Ok(());
             }
-        } else if self.holder() != Some(agent) {
+        } else if self.holder() != Some(agent)
+            && !matches!(event, Event::EscalationWithdrawn { .. })
+        {
             return self.hear_outsider(agent, event);
         }
         match event {
@@ -226,7 +243,8 @@ impl Slice {
             Event::HandoffRecorded { resume_hint, .. } => {
                 self.resume_hint = Some(resume_hint.clone()).filter(|hint| !hint.trim().is_empty());
             }
-            Event::SliceEscalated { cause } => self.escalate(cause.clone(), Some(agent), None, now),
+            Event::SliceEscalated { cause } => self.ask(agent, cause, now)?,
+            Event::EscalationWithdrawn { run } => self.withdraw(agent, run),
             Event::TreeVerified { passed, .. } => self.delivery.verified = Some(*passed),
             Event::SliceDelivered { branch, commit_sha } => {
                 self.branch.clone_from(branch);
@@ -288,7 +306,10 @@ impl Slice {
                 self.cycles_spent = self.cycles_spent.saturating_add(1);
             }
         }
-        self.gates.insert(gate, Some(verdict == Verdict::Pass));
+        let passed = verdict == Verdict::Pass;
+        let words = cause.filter(|_| evidence.trim().is_empty()).unwrap_or(evidence);
+        self.gates.insert(gate, Some(passed));
+        self.verdicts.insert(gate, Judged { passed, evidence: text::excerpt(words) });
         Ok(())
     }
 
@@ -339,41 +360,8 @@ impl Slice {
 
     pub fn archive(&mut self) {
         self.phase = Phase::Archived;
-        self.escalation = None;
+        self.keep_causes(Escalation::is_question);
         self.release();
-    }
-
-    pub(super) fn escalate(
-        &mut self,
-        cause: String,
-        agent: Option<&str>,
-        parking: Option<Parking>,
-        now: Timestamp,
-    ) {
-        self.escalation = Some(Escalation {
-            cause,
-            raised_by: agent.map(str::to_owned),
-            raised_at: now,
-            parking,
-        });
-        self.resolution = None;
-    }
-
-    /// Escalates the slice if it has spent `budget`, and then returns the cause.
-    pub fn enforce_budget(&mut self, budget: u32, now: Timestamp) -> Option<String> {
-        let spent = self.cycles_spent >= budget && self.escalation.is_none();
-        (spent && !self.is_archived()).then(|| {
-            let cause = format!("the budget of {budget} failed verdicts and lost leases is spent");
-            self.escalate(cause.clone(), None, None, now);
-            cause
-        })
-    }
-
-    /// Answers the escalation. Whatever the answer, the slice goes on with a full budget.
-    pub fn resolve(&mut self, resolution: Resolution) {
-        self.escalation = None;
-        self.cycles_spent = 0;
-        self.resolution = Some(resolution);
     }
 }
 

@@ -22,6 +22,22 @@ impl Hub {
         self.read(&person.project, |work| work.card(code))
     }
 
+    /// The archived epics that have not landed.
+    pub fn unlanded(&self, person: &Person) -> Result<Vec<Card>> {
+        self.read(&person.project, |work| {
+            let epics = work.tx.unlanded(&person.project)?;
+            work.cards(epics)
+        })
+    }
+
+    /// The epic of a slice.
+    pub fn card_of_slice(&self, person: &Person, id: &str) -> Result<Option<Card>> {
+        self.read(&person.project, |work| {
+            let epic = work.tx.epic_of_slice(&person.project, id)?;
+            epic.map(|epic| work.card(&epic.spec.code)).transpose()
+        })
+    }
+
     /// Every dependency. An epic that has none is left out.
     pub fn graph(&self, person: &Person) -> Result<Edges> {
         self.read(&person.project, |work| work.tx.edges(&person.project))

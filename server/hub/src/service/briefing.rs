@@ -16,6 +16,7 @@ use super::Work;
 use super::requests::Registration;
 use crate::error::Result;
 use crate::hub::{Bearer, Hub};
+use crate::model::access::Answer;
 use crate::model::context::AssetType;
 use crate::model::epic::{Epic, Status, Story};
 use crate::model::limits;
@@ -48,6 +49,8 @@ pub(crate) struct Briefing {
     project_facts: Facts,
     active_slice: Option<ActiveSlice>,
     nudges: Nudges,
+    /// The latest decisions on its escalations and proposals, oldest first.
+    answers: Vec<Answer>,
     context: ContextVersion,
     manifest_hash: String,
     context_version: i64,
@@ -182,6 +185,7 @@ impl Hub {
                 active_slice: held.and_then(|epic| ActiveSlice::of(epic, parents)),
                 capabilities: Capability::VARIANTS,
                 nudges,
+                answers: work.answers(&agent.key)?,
                 context: ContextVersion {
                     manifest_hash: manifest_hash.clone(),
                     version: context_version,

@@ -68,15 +68,6 @@ impl Hub {
         })
     }
 
-    /// The present content of a governed file.
-    pub(crate) fn governed_file(&self, person: &Person, path: &str) -> Result<Option<String>> {
-        self.read(&person.project, |work| {
-            let manifest = work.manifest()?;
-            let blob = manifest.asset(path).map(|asset| work.get::<Blob>(&asset.sha256));
-            Ok(blob.transpose()?.map(|blob| blob.content))
-        })
-    }
-
     pub(crate) fn manifest(&self, agent: &Bearer) -> Result<ServedManifest> {
         let Manifest { manifest_hash, version, files, .. } =
             self.read(&agent.project, |work| work.manifest())?;

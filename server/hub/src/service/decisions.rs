@@ -1,5 +1,8 @@
 //! A person's decisions about slices.
 
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
 use serde_json::json;
 use trycore_proto::event::{MAX_REASON_CHARS, MAX_TEXT_CHARS};
 
@@ -31,22 +34,37 @@ impl Hub {
                 work.note(&epic, Some(&holder), "lease_released", json!({ "by": person.name }));
             }
             if answers {
-                work.answer(person, &mut epic, Resolution { decision: Decision::Accepted, note });
+                work.answer(person, &mut epic, Resolution { decision: Decision::Accepted, note })?;
             }
             work.save(&epic)?;
             work.decided(person, "epic.released", code)
         })
     }
 
-    /// Answers a slice's escalation. Its agent reads the answer in its context and its next claim.
+    /// Answers a slice's escalations. Its agent reads the answer in its context and its next claim.
     pub fn resolve(&self, person: &Person, code: &str, resolution: Resolution) -> Result<Card> {
+        self.resolve_up_to(person, code, Timestamp::MAX, resolution)
+    }
+
+    /// As [`Hub::resolve`], unless one was raised after `seen`.
+    pub(crate) fn resolve_up_to(
+        &self,
+        person: &Person,
+        code: &str,
+        seen: Timestamp,
+        resolution: Resolution,
+    ) -> Result<Card> {
         limits::text("the note", &resolution.note, MAX_TEXT_CHARS)?;
         self.write(&person.project, |work| {
             let mut epic = work.epic(code)?;
-            if epic.slice.as_ref().is_none_or(|slice| slice.escalation.is_none()) {
+            let Some(latest) = epic.slice.as_ref().and_then(|it| it.escalation.as_ref()) else {
                 return Err(Error::conflict("not_escalated", format!("{code} is not escalated")));
+            };
+            if latest.raised_at > seen {
+                let message = format!("{code} was escalated again since you read this. Look again");
+                return Err(Error::conflict("escalated_again", message));
             }
-            work.answer(person, &mut epic, resolution);
+            work.answer(person, &mut epic, resolution)?;
             work.save(&epic)?;
             work.decided(person, "escalation.resolved", code)
         })
@@ -79,12 +97,19 @@ impl Work<'_, '_> {
         self.card(code)
     }
 
-    fn answer(&mut self, person: &Person, epic: &mut Epic, resolution: Resolution) {
+    fn answer(&mut self, person: &Person, epic: &mut Epic, resolution: Resolution) -> Result<()> {
         let Resolution { decision, note } = &resolution;
         let payload = json!({ "decision": decision, "note": note, "by": person.name });
+        let text = format!("A person has {decision} the escalation of {}. {note}", epic.spec.code);
         if let Some(slice) = &mut epic.slice {
+            let askers = slice.causes().filter(|it| it.is_question());
+            let agents = askers.filter_map(|it| it.raised_by.as_deref()).chain(slice.holder());
+            for agent in BTreeSet::from_iter(agents) {
+                self.tell(agent, text.trim_end())?;
+            }
             slice.resolve(resolution);
         }
         self.note(epic, None, "escalation_resolved", payload);
+        Ok(())
     }
 }

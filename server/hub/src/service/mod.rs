@@ -1,6 +1,7 @@
 //! The hub's operations. Each is one transaction: load, apply a rule of the model, save.
 
 mod access;
+mod answers;
 mod backlog;
 mod board;
 mod briefing;
@@ -12,6 +13,7 @@ mod epics;
 mod fronts;
 mod intake;
 mod mirror;
+pub(crate) mod outlook;
 mod projects;
 #[cfg(test)]
 mod properties;

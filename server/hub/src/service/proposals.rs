@@ -12,7 +12,7 @@ use crate::error::{Error, Result, require};
 use crate::hub::{Bearer, Hub, Person};
 use crate::model::context::{AssetType, File};
 use crate::model::epic::{Draft, StoryDraft};
-use crate::model::proposal::{Proposal, ProposalStatus, Subject};
+use crate::model::proposal::{Overwrite, Proposal, ProposalStatus, Subject};
 use crate::model::{limits, sha256};
 
 #[derive(Serialize, JsonSchema)]
@@ -41,9 +41,20 @@ impl Hub {
     }
 
     /// Publishes a proposed file, adds a proposed epic (as `code`, or else as the next free
-    /// `EP-nnn`), or imports a proposed graph.
+    /// `EP-nnn`), or imports a proposed graph. A stale proposal is refused.
     pub fn approve(&self, person: &Person, id: &str, code: Option<String>) -> Result<Proposal> {
+        self.approve_over(person, id, code, &Overwrite::Basis)
+    }
+
+    pub fn approve_over(
+        &self,
+        person: &Person,
+        id: &str,
+        code: Option<String>,
+        may: &Overwrite,
+    ) -> Result<Proposal> {
         self.decide(person, id, ProposalStatus::Approved, |work, proposal| {
+            work.check_overwrite(proposal, may)?;
             match proposal.subject.clone() {
                 Subject::Asset(file) => {
                     return work.publish(person, &[file], true, |_| true).map(drop);
@@ -88,6 +99,12 @@ impl Hub {
             (proposal.status, proposal.decided_by) = (status, Some(person.name.clone()));
             work.put(&proposal)?;
             work.audit(&person.name, &format!("proposal.{status}"), id)?;
+            let (subject, why) = (proposal.subject.summary(), proposal.reject_reason.as_deref());
+            let text = format!(
+                "A person has {status} your proposal of {subject:.300}. {}",
+                why.unwrap_or_default()
+            );
+            work.tell(&proposal.agent_key, text.trim_end())?;
             Ok(proposal)
         })
     }
@@ -146,7 +163,9 @@ impl Hub {
                 return Err(stale.with("graph_version", current));
             }
             let delta = work.rehearse(&subject)?;
-            let proposal = Proposal::new(id, &agent.key, subject, work.tx.now);
+            let basis = Some(work.outlook(&subject)?.fingerprint());
+            let proposal =
+                Proposal { basis, ..Proposal::new(id, &agent.key, subject, work.tx.now) };
             work.put(&proposal)?;
             work.audit(&agent.key, "proposal.filed", &proposal.id)?;
             Ok(Filed::new(&proposal, delta))

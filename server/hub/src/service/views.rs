@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use trycore_proto::backlog::{Parked, Proof, Reopened, Wait};
-use trycore_proto::slice::Phase;
+use trycore_proto::slice::{Gate, Phase};
 
 use super::requests::Finished;
 use crate::model::access::{AgentRecord, TokenInfo};
@@ -16,7 +16,7 @@ use crate::model::log::LoggedEvent;
 use crate::model::project::Project;
 use crate::model::proposal::Proposal;
 use crate::model::schema::{Named, Time};
-use crate::model::slice::{Checkpoint, Escalation, Gates, Resolution, Slice, Wiring};
+use crate::model::slice::{Checkpoint, Escalation, Gates, Judged, Resolution, Slice, Wiring};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Board {
@@ -58,6 +58,13 @@ pub struct Card {
     pub reopened: Option<Reopened>,
     #[serde(default)]
     pub waits: Vec<Wait>,
+    /// The latest verdict on each gate that has had one.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Judged>")]
+    pub verdicts: BTreeMap<Gate, Judged>,
+    /// Those before `escalation` that wait too, oldest first.
+    #[serde(default)]
+    pub earlier_escalations: Vec<Escalation>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -96,6 +103,8 @@ impl Card {
             parked: slice.and_then(Slice::parked),
             reopened: slice.and_then(Slice::reopened),
             waits,
+            verdicts: slice.map_or_else(BTreeMap::new, |slice| slice.verdicts.clone()),
+            earlier_escalations: slice.map_or_else(Vec::new, |slice| slice.earlier.clone()),
             spec: epic.spec,
         }
     }

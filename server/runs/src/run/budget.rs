@@ -191,10 +191,14 @@ impl Run {
         scopes.into_iter().map(|scope| (scope, self.ceiling(scope), self.spend(scope)))
     }
 
+    /// The first ceiling that lets no turn of `stage` begin.
+    pub(super) fn reached(&self, stage: StageName) -> Option<(Scope, Ceiling, Spend)> {
+        self.totals(stage).find(|(_, ceiling, spend)| ceiling.is_reached_by(*spend))
+    }
+
     /// Why no turn of `stage` may begin, if none may.
     pub fn exhausted(&self, stage: StageName) -> Option<String> {
-        let reached = self.totals(stage).find(|(_, ceiling, spend)| ceiling.is_reached_by(*spend));
-        let (scope, ceiling, spend) = reached?;
+        let (scope, ceiling, spend) = self.reached(stage)?;
         let (amounts, raise) = if spend.usd >= ceiling.usd {
             (format!("{} of {}", dollars(spend.usd), dollars(ceiling.usd)), "budget raise USD")
         } else {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use trycore_agents::Usage;
 
 use super::event::{Entry, Event};
-use super::launch::Exit;
+use super::launch::{Exit, Mode};
 use super::plan::{self, PlannedTask};
 use super::{
     Block, Job, Question, Run, Stage, StageName, StageState, Task, TaskState, TurnRecord, hub,
@@ -40,10 +40,12 @@ impl Run {
             attended: false,
             handover: None,
             launch: None,
+            last_launch: None,
             last_ending: None,
             orphaned: false,
             closing: None,
             retries: 0,
+            escalated: false,
             raised: BTreeMap::new(),
             warned: BTreeMap::new(),
             unreported: Vec::new(),
@@ -62,6 +64,10 @@ impl Run {
         self.apply_to_task(event, *at);
         if self.charter.slice.is_some() {
             let reports = hub::reports(event, self);
+            for report in &reports {
+                self.escalated |= matches!(report, hub::HubReport::Escalation(_));
+                self.escalated &= !matches!(report, hub::HubReport::Withdrawal(_));
+            }
             self.unreported.extend(reports.into_iter().map(|report| (*seq, report)));
         }
     }
@@ -72,6 +78,9 @@ impl Run {
                 if !launch.reattached {
                     self.retries = 0;
                     self.refusals.clear();
+                }
+                if matches!(launch.mode, Mode::Auto | Mode::Resume | Mode::Next) {
+                    self.last_launch = Some(launch.clone());
                 }
                 (self.launch, self.orphaned) = (Some(launch.clone()), false);
             }

@@ -51,6 +51,8 @@ pub enum HubReport {
         evidence: String,
     },
     Escalation(String),
+    /// Takes back the escalations of the run with this id.
+    Withdrawal(String),
     /// A person has settled what its parked epic waited for, in these words.
     Resumption(String),
     Proposal(Proposal),
@@ -99,7 +101,12 @@ pub(super) fn reports(event: &Event, run: &Run) -> Vec<HubReport> {
         }
         _ => [None, None],
     };
-    found.into_iter().flatten().collect()
+    let has_moved_on =
+        matches!(event, Event::Launched(_) | Event::Cancelled {} | Event::QuestionAnswered { .. });
+    let withdrawal =
+        (run.escalated && has_moved_on && (run.cancelled || run.open_questions().next().is_none()))
+            .then(|| HubReport::Withdrawal(run.id().to_owned()));
+    found.into_iter().flatten().chain(withdrawal).collect()
 }
 
 /// A backlog's worker tells the hub of the work itself.

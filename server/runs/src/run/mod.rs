@@ -14,6 +14,7 @@ pub mod plan;
 pub mod proof;
 pub mod report;
 mod stage;
+pub mod stall;
 pub mod step;
 mod task;
 
@@ -88,6 +89,8 @@ pub struct Run {
     pub handover: Option<Arc<Handover>>,
     /// Some while it is executing.
     pub launch: Option<Launch>,
+    /// The latest launch in which the engine was to do the turns.
+    pub last_launch: Option<Launch>,
     pub last_ending: Option<Ending>,
     /// The daemon died while it was detached, and no notice has said so.
     pub orphaned: bool,
@@ -95,6 +98,8 @@ pub struct Run {
     pub closing: Option<Closing>,
     /// Automatic retries since a stage last succeeded or a person last launched it.
     pub retries: u8,
+    /// Whether an escalation of its own may wait at the hub.
+    escalated: bool,
     raised: BTreeMap<Scope, Ceiling>,
     /// The ceiling, in dollars, of which each scope was last warned.
     warned: BTreeMap<Scope, f64>,

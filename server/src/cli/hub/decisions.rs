@@ -5,7 +5,7 @@ use trycore_base::error::Result;
 use trycore_base::{files, text};
 use trycore_hub::model::proposal::{self, ProposalStatus, Subject};
 use trycore_hub::model::release;
-use trycore_hub::model::slice::{Decision, Resolution};
+use trycore_hub::model::slice::{Decision, Escalation, Resolution};
 use trycore_hub::views::{Card, Inbox};
 
 use super::{Admin, cell, list, time};
@@ -15,17 +15,23 @@ pub async fn inbox(admin: &Admin) -> Result<()> {
     admin.report(&admin.get(&["inbox"]).send().await?, |Inbox { escalations, proposals }| {
         for card in escalations {
             let Some(escalation) = &card.escalation else { continue };
-            let (code, by) =
-                (&card.spec.code, escalation.raised_by.as_deref().unwrap_or("the hub"));
-            let cause = escalation.cause.replace('\n', "\n    ");
+            let code = &card.spec.code;
+            let said = |it: &Escalation| {
+                let by = it.raised_by.as_deref().unwrap_or("the hub");
+                format!("by {by}: {}", it.cause.replace('\n', "\n    "))
+            };
+            for earlier in &card.earlier_escalations {
+                output::print(format!("{code} was escalated {}", said(earlier)));
+            }
             if let Some(parked) = card.parked.as_ref().filter(|it| !it.command.is_empty()) {
                 output::print(format!(
-                    "{code} was parked by {by}: {cause}\n  {}",
+                    "{code} was parked {}\n  {}",
+                    said(escalation),
                     text::excerpt(&parked.command)
                 ));
                 continue;
             }
-            output::print(format!("{code} was escalated by {by}: {cause}"));
+            output::print(format!("{code} was escalated {}", said(escalation)));
             output::print(format!(
                 "  trycore hub resolve {code} accepted|replanned|denied --note TEXT"
             ));
@@ -106,6 +112,9 @@ pub enum Proposal {
         /// The code for a proposed epic [default: the next free EP-nnn]
         #[arg(long)]
         code: Option<String>,
+        /// Also if that undoes what has changed since it was made
+        #[arg(long)]
+        force: bool,
     },
     /// Refuse a proposal
     #[command(visible_alias = "refuse")]
@@ -131,9 +140,9 @@ impl Proposal {
                 return admin
                     .report(&admin.get(&["proposals", &id]).send().await?, describe_proposal);
             }
-            Proposal::Approve { id, code } => {
-                admin.post(&["proposals", &id, "approve"]).body(&json!({ "code": code }))
-            }
+            Proposal::Approve { id, code, force } => admin
+                .post(&["proposals", &id, "approve"])
+                .body(&json!({ "code": code, "force": force })),
             Proposal::Reject { id, reason } => {
                 admin.post(&["proposals", &id, "reject"]).body(&json!({ "reason": reason }))
             }

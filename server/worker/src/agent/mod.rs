@@ -1,6 +1,7 @@
 //! One worktree as an agent of the hub: its identity, queue, lease and projection.
 
 mod adoption;
+mod answers;
 mod backlog;
 mod chores;
 mod claim;

@@ -118,6 +118,7 @@ impl<'a> Hook<'a> {
     async fn after_tool(&self) -> Say {
         let situation = self.situation();
         let mut agent = self.news(&situation, Audience::Agent).await;
+        agent.extend(self.agent.unheard_answers().await);
         if let Some(alarm) = self.watch_context(&situation).await
             && self.is_first_to_warn(&alarm).await
         {

@@ -18,6 +18,7 @@ pub fn projection(reply: &Value) -> Option<Projection> {
         project: project(first(reply, &["/project", "/project_facts"]), reply),
         active_slice: slice(first(reply, &["/active_slice", "/slice"])),
         nudges: nudges(&reply["nudges"]),
+        answers: items(&reply["answers"]).iter().filter_map(answer).collect(),
         context: Context {
             manifest_hash: first_text(reply, &["/context/manifest_hash", "/manifest_hash"]),
             version: first(reply, &["/context/version", "/context_version"]).clone(),
@@ -160,6 +161,10 @@ fn nudges(nudges: &Value) -> Vec<Nudge> {
         .chain(open_gates)
         .chain(unclaimed)
         .collect()
+}
+
+fn answer(answer: &Value) -> Option<(String, String)> {
+    text(&answer["id"]).zip(text(&answer["text"]))
 }
 
 #[cfg(test)]

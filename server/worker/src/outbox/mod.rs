@@ -51,9 +51,9 @@ pub struct Outbox {
     summary: Arc<Mutex<Summary>>,
 }
 
-/// The agents that have something to send.
-pub async fn agents_with_pending(store: &Store) -> Result<Vec<String>> {
-    store.transact(sql::agents_with_pending).await
+/// The agents that have a pending or a refused row.
+pub async fn agents_with_unsent(store: &Store) -> Result<Vec<String>> {
+    store.transact(sql::agents_with_unsent).await
 }
 
 impl Outbox {
@@ -104,6 +104,12 @@ impl Outbox {
     pub async fn find(&self, id: &str) -> Result<Option<Row>> {
         let id = id.to_owned();
         self.store.transact(move |tx| sql::find(tx, &id)).await
+    }
+
+    /// What the agent has said of the same slice since row `id`, less notes and refused rows.
+    pub async fn later_than(&self, id: &str) -> Result<Vec<Row>> {
+        let (agent, id) = (self.agent.clone(), id.to_owned());
+        self.store.transact(move |tx| sql::select_later(tx, &agent, &id)).await
     }
 
     /// The first `limit` pending rows.

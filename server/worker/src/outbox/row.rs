@@ -132,6 +132,25 @@ impl Row {
         !self.is_evictable()
     }
 
+    /// Whether sending `earlier` after this row would put an older word over a newer.
+    pub fn outdates(&self, earlier: &Row) -> bool {
+        let subject = |row: &Row| match row.event()? {
+            Event::GateVerdict { gate, .. } => Some(gate.to_string()),
+            Event::WiringItemUpdated { item_id: name, .. }
+            | Event::ProjectFactUpdated { fact: name, .. } => Some(name),
+            Event::CheckpointRecorded { .. }
+            | Event::HandoffRecorded { .. }
+            | Event::WiringChecklistSeeded { .. }
+            | Event::TreeVerified { .. }
+            | Event::SliceDelivered { .. }
+            | Event::PullRequestLinked { .. } => Some(String::new()),
+            _ => None,
+        };
+        self.envelope.event_type == earlier.envelope.event_type
+            && self.channel == earlier.channel
+            && subject(self).is_some_and(|own| Some(own) == subject(earlier))
+    }
+
     pub fn id(&self) -> &str {
         &self.envelope.client_event_id
     }

@@ -106,8 +106,18 @@ pub fn select_protected(tx: &Transaction, agent: &str) -> Result<Vec<Row>> {
     tx.prepare_cached(&sql)?.query_map([agent], read)?.collect()
 }
 
-pub fn agents_with_pending(tx: &Transaction) -> Result<Vec<String>> {
-    let mut select = tx.prepare("SELECT agent FROM queues WHERE pending > 0 ORDER BY agent")?;
+pub fn select_later(tx: &Transaction, agent: &str, id: &str) -> Result<Vec<Row>> {
+    let sql = format!(
+        "SELECT {COLUMNS} FROM outbox, (SELECT seq AS since, slice_id AS slice FROM outbox WHERE id = ?)
+         WHERE agent = ? AND seq > since AND slice_id IS slice AND state != 'rejected'
+         AND NOT evictable ORDER BY seq"
+    );
+    tx.prepare_cached(&sql)?.query_map([id, agent], read)?.collect()
+}
+
+pub fn agents_with_unsent(tx: &Transaction) -> Result<Vec<String>> {
+    let mut select =
+        tx.prepare("SELECT agent FROM queues WHERE pending + rejected > 0 ORDER BY agent")?;
     select.query_map([], |row| row.get(0))?.collect()
 }
 

@@ -18,6 +18,8 @@ mirror! {
         lease: Lease,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         capabilities: Vec<Capability>,
+        #[serde(skip_serializing_if = "IndexMap::is_empty")]
+        answers: IndexMap<String, String>,
     };
 
     #[serde(rename_all = "snake_case")]

@@ -19,9 +19,10 @@ impl Worktrees {
     pub async fn stranded(&self) -> Result<Vec<Stranded>> {
         let present: Vec<_> = self.agents().into_iter().filter(|agent| !agent.is_gone()).collect();
         let mut found = Vec::new();
-        for agent in outbox::agents_with_pending(&self.store).await? {
+        for agent in outbox::agents_with_unsent(&self.store).await? {
             if !present.iter().any(|known| known.id == agent) {
-                let events = Outbox::new(self.store.clone(), &agent).pending().await?;
+                let outbox = Outbox::new(self.store.clone(), &agent);
+                let events = [outbox.rejected().await?, outbox.pending().await?].concat();
                 found.push(Stranded { agent, events });
             }
         }
@@ -29,7 +30,7 @@ impl Worktrees {
     }
 
     /// Deletes those of `ids` that are in this queue.
-    pub(super) async fn discard_stranded(&self, queue: &Stranded, ids: Vec<String>) -> Result<()> {
+    pub async fn discard_stranded(&self, queue: &Stranded, ids: Vec<String>) -> Result<()> {
         match self.agents().into_iter().find(|agent| agent.id == queue.agent) {
             Some(still_sending) => still_sending.discard(ids).await,
             None => Outbox::new(self.store.clone(), &queue.agent).delete(ids).await,

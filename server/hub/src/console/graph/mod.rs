@@ -1,5 +1,6 @@
 //! The dependencies between epics, as a picture.
 
+mod label;
 mod layout;
 
 use std::collections::{HashMap, HashSet};
@@ -16,11 +17,13 @@ use crate::views::Card;
 
 const MAX_NODES: usize = 200;
 const WIDTH: usize = 212;
-const HEIGHT: usize = 58;
+const PADDING: usize = 12;
+const LINE: usize = 19;
+/// What a node's state takes of its first line.
+const STATE_WIDTH: usize = 72;
 const COLUMN_GAP: usize = 64;
 const ROW_GAP: usize = 18;
 const MARGIN: usize = 6;
-const TITLE_CHARS: usize = 26;
 
 pub async fn show(State(hub): State<Hub>, Extension(visit): Extension<Visit>) -> Answer {
     let page = move |visit: &Visit| {
@@ -54,7 +57,8 @@ pub async fn show(State(hub): State<Hub>, Extension(visit): Extension<Visit>) ->
                         h2 { "Independent" }
                         div.nodes {
                             @for card in alone.iter().take(MAX_NODES) {
-                                (canvas(WIDTH, HEIGHT, node(visit, card, 0, 0)))
+                                @let node = Node::of(card);
+                                (canvas(WIDTH, node.height(), node.draw(visit, 0, 0)))
                             }
                         }
                         @if alone.len() > MAX_NODES {
@@ -75,7 +79,8 @@ fn picture(visit: &Visit, cards: &[&Card]) -> Markup {
         card.spec.depends_on.iter().filter_map(|it| index.get(it)).copied().collect()
     };
     let layout = Layout::of(&cards.iter().map(needs).collect::<Vec<_>>());
-    let (middle, height) = middles(&layout);
+    let nodes: Vec<Node> = cards.iter().map(|card| Node::of(card)).collect();
+    let (middle, height) = middles(&layout, &nodes);
     let left = |slot: Slot| slot.layer * (WIDTH + COLUMN_GAP);
     let edge = |from: Slot, to: Slot| {
         let (x1, y1, x2, y2) = (left(from) + WIDTH, middle[&from], left(to), middle[&to]);
@@ -87,15 +92,17 @@ fn picture(visit: &Visit, cards: &[&Card]) -> Markup {
     let drawing = html! {
         @for &(from, to) in &layout.links { path.edge d=(edge(from, to)) {} }
         @for &slot in layout.layers.iter().flatten().filter(|slot| layout.is_node(**slot)) {
-            (node(visit, cards[slot.node], left(slot), middle[&slot] - HEIGHT / 2))
+            @let node = &nodes[slot.node];
+            (node.draw(visit, left(slot), middle[&slot] - node.height() / 2))
         }
     };
     canvas(layout.layers.len() * (WIDTH + COLUMN_GAP) - COLUMN_GAP, height, drawing)
 }
 
 /// The y of each slot's middle, with the layers centred on one line, and the tallest's height.
-fn middles(layout: &Layout) -> (HashMap<Slot, usize>, usize) {
-    let room = |slot: &Slot| ROW_GAP + if layout.is_node(*slot) { HEIGHT } else { 0 };
+fn middles(layout: &Layout, nodes: &[Node]) -> (HashMap<Slot, usize>, usize) {
+    let room =
+        |slot: &Slot| ROW_GAP + if layout.is_node(*slot) { nodes[slot.node].height() } else { 0 };
     let height = |layer: &Vec<Slot>| layer.iter().map(room).sum::<usize>();
     let tallest = layout.layers.iter().map(height).max().unwrap_or(0);
     let mut middles = HashMap::new();
@@ -118,25 +125,36 @@ fn canvas(width: usize, height: usize, drawing: Markup) -> Markup {
     }
 }
 
-fn node(visit: &Visit, card: &Card, x: usize, y: usize) -> Markup {
-    let (code, title, needs) = (&card.spec.code, &card.spec.title, &card.spec.depends_on);
-    html! {
-        a.node.(board::tone(card.status)) href=(board::href(visit, code)) {
-            title { (code) ": " (title) @if !needs.is_empty() { ". After " (needs.join(", ")) } }
-            // An inner `svg` clips text that is wider than its characters suggest.
-            rect x=(x) y=(y) width=(WIDTH) height=(HEIGHT) rx="8" {}
-            svg x=(x + 12) y=(y) width=(WIDTH - 20) height=(HEIGHT) {
-                text.code y="23" { (cut(code, TITLE_CHARS / 2 + 2)) }
-                text.state x=(WIDTH - 24) y="23" text-anchor="end" { (card.status) }
-                text y="44" { (cut(title, TITLE_CHARS)) }
-            }
-        }
-    }
+/// An epic, with its code and its title in lines.
+struct Node<'a> {
+    card: &'a Card,
+    code: Vec<String>,
+    title: Vec<String>,
 }
 
-fn cut(text: &str, chars: usize) -> String {
-    match text.chars().nth(chars) {
-        Some(_) => text.chars().take(chars - 1).chain(['…']).collect(),
-        None => text.to_owned(),
+impl Node<'_> {
+    fn of(card: &Card) -> Node<'_> {
+        let room = WIDTH - 2 * PADDING;
+        let code = label::lines(&card.spec.code, room - STATE_WIDTH);
+        Node { card, code, title: label::lines(&card.spec.title, room) }
+    }
+
+    fn height(&self) -> usize {
+        (self.code.len() + self.title.len() + 1) * LINE
+    }
+
+    fn draw(&self, visit: &Visit, x: usize, y: usize) -> Markup {
+        let (tone, state) = board::standing(self.card);
+        let baseline = |row: usize| y + (row + 1) * LINE + 4;
+        html! {
+            a.node.(tone) href=(board::href(visit, &self.card.spec.code)) {
+                @if let Some(waits) = board::waits(self.card) { title { (waits) } }
+                rect x=(x) y=(y) width=(WIDTH) height=(self.height()) rx="8" {}
+                text.state x=(x + WIDTH - PADDING) y=(baseline(0)) text-anchor="end" { (state) }
+                @for (row, line) in self.code.iter().chain(&self.title).enumerate() {
+                    text.code[row < self.code.len()] x=(x + PADDING) y=(baseline(row)) { (line) }
+                }
+            }
+        }
     }
 }
