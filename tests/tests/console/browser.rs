@@ -1,4 +1,4 @@
-//! Headless Chromium, driven through chromedriver. Elements are named by CSS selectors.
+//! A headless browser, driven by WebDriver. Elements are named by CSS selectors.
 
 use std::path::Path;
 
@@ -42,19 +42,38 @@ impl Browser {
             "goog:chromeOptions": { "binary": chromium, "args": flags.collect::<Vec<_>>() },
             "goog:loggingPrefs": { "browser": "ALL" },
         });
-        let sessions = format!("http://127.0.0.1:{port}/session");
-        let capabilities = json!({ "capabilities": { "alwaysMatch": wanted } });
-        let created = Caller::new(sessions.clone(), "").post("", capabilities).ok();
-        let id = created["value"]["sessionId"].as_str().unwrap();
-        let browser =
-            Browser { session: Caller::new(format!("{sessions}/{id}"), ""), _driver: driver };
+        let browser = Browser::attach(driver, port, wanted);
         browser.resize(1440, 900);
         Some(browser)
     }
 
+    /// It has only what WebDriver itself offers: no resizing, screenshots or log.
+    pub fn firefox(repo: &Repo) -> Option<Browser> {
+        let (firefox, geckodriver) = (program("firefox-esr")?, program("geckodriver")?);
+        let mut driver = repo.program(geckodriver, "--port 0 --websocket-port 0").spawn();
+        let port: u16 = wait_for("geckodriver's port", || {
+            let said = driver.output().stdout;
+            said.split_once("Listening on 127.0.0.1:")?.1.split_once('\n')?.0.parse().ok()
+        });
+        // No name resolves, so it reaches nothing but loopback.
+        let prefs = json!({ "network.dns.disabled": true });
+        let binary = platform::real_path(&firefox);
+        let options = json!({ "binary": binary, "args": ["-headless"], "prefs": prefs });
+        Some(Browser::attach(driver, port, json!({ "moz:firefoxOptions": options })))
+    }
+
+    fn attach(driver: Running, port: u16, mut wanted: Value) -> Browser {
+        wanted["acceptInsecureCerts"] = json!(true);
+        let sessions = format!("http://127.0.0.1:{port}/session");
+        let capabilities = json!({ "capabilities": { "alwaysMatch": wanted } });
+        let created = Caller::new(sessions.clone(), "").json("POST", "", &capabilities).ok();
+        let id = created["value"]["sessionId"].as_str().unwrap();
+        Browser { session: Caller::new(format!("{sessions}/{id}"), ""), _driver: driver }
+    }
+
     #[track_caller]
     fn call(&self, path: &str, body: Value) -> Value {
-        self.session.post(path, body).ok()["value"].take()
+        self.session.json("POST", path, &body).ok()["value"].take()
     }
 
     #[track_caller]
@@ -65,6 +84,11 @@ impl Browser {
     #[track_caller]
     pub fn open(&self, url: &str) {
         self.call("/url", json!({ "url": url }));
+    }
+
+    #[track_caller]
+    pub fn back(&self) {
+        self.call("/back", json!({}));
     }
 
     /// The value of a JavaScript expression.
@@ -84,6 +108,34 @@ impl Browser {
     #[track_caller]
     pub fn awaits(&self, selector: &str, words: &str) {
         wait_until(&format!("{words:?} in {selector}"), || self.text(selector).contains(words));
+    }
+
+    #[track_caller]
+    pub fn count(&self, selector: &str) -> u64 {
+        let all = format!("document.querySelectorAll({}).length", json!(selector));
+        self.evaluate(&all).as_u64().unwrap()
+    }
+
+    /// The middle of the first match, in the window.
+    #[track_caller]
+    pub fn place(&self, selector: &str) -> Value {
+        let edges = format!("document.querySelector({}).getBoundingClientRect()", json!(selector));
+        self.evaluate(&format!(
+            "(r => [r.x + r.width / 2, r.y + r.height / 2].map(Math.round))({edges})"
+        ))
+    }
+
+    /// Clicks at a [`Browser::place`] several times, whatever lies there.
+    #[track_caller]
+    pub fn click_at(&self, place: &Value, times: usize) {
+        let mut actions = vec![json!({ "type": "pointerMove", "x": place[0], "y": place[1] })];
+        for _ in 0..times {
+            actions
+                .extend(["pointerDown", "pointerUp"].map(|it| json!({ "type": it, "button": 0 })));
+            actions.push(json!({ "type": "pause", "duration": 150 }));
+        }
+        let mouse = json!({ "type": "pointer", "id": "mouse", "actions": actions });
+        self.call("/actions", json!({ "actions": [mouse] }));
     }
 
     #[track_caller]
@@ -116,6 +168,15 @@ impl Browser {
         );
     }
 
+    /// Presses Tab until the focus is on a match.
+    #[track_caller]
+    pub fn tab_to(&self, selector: &str) {
+        wait_until(&format!("the focus to reach {selector}"), || {
+            self.press(TAB);
+            self.evaluate(&format!("document.activeElement.matches({})", json!(selector))) == true
+        });
+    }
+
     pub fn resize(&self, width: u32, height: u32) {
         let screen =
             json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
@@ -129,8 +190,26 @@ impl Browser {
         self.devtools("Emulation.setEmulatedMedia", json!({ "features": features }));
     }
 
+    /// Asserts that the page fits a desktop and a phone, and leaves the window a desktop's.
+    /// `TRYCORE_SCREENSHOTS` names a folder for pictures of it, in light and dark.
+    #[track_caller]
+    pub fn fits(&self, name: &str) {
+        for (width, height) in [(360, 740), (1440, 640)] {
+            self.resize(width, height);
+            let needed = self.evaluate("document.documentElement.scrollWidth");
+            assert_eq!(needed, width, "{name} scrolls sideways");
+            let Some(folder) = std::env::var_os("TRYCORE_SCREENSHOTS") else { continue };
+            for scheme in ["dark", "light"] {
+                self.prefer(scheme);
+                self.save_screenshot(
+                    &Path::new(&folder).join(format!("{name}-{width}-{scheme}.png")),
+                );
+            }
+        }
+    }
+
     /// Of the whole page.
-    pub fn save_screenshot(&self, file: &Path) {
+    fn save_screenshot(&self, file: &Path) {
         let size = self.evaluate("[innerWidth, document.documentElement.scrollHeight]");
         let clip = json!({ "x": 0, "y": 0, "width": size[0], "height": size[1], "scale": 1 });
         let shot = self.devtools(

@@ -5,7 +5,7 @@ use trycore_tests::sandbox::work::PROJECTION;
 use trycore_tests::sandbox::{Sandbox, wait_until};
 
 use crate::browser::{Browser, ENTER, TAB};
-use crate::{Console, shop};
+use crate::{Console, http, shop};
 
 fn escalated() -> Sandbox {
     let repo = Sandbox::initialised();
@@ -53,10 +53,7 @@ fn typing_outlasts_updates_and_an_escalation_is_answered_by_keyboard() {
     let repo = escalated();
     let Some(browser) = Browser::start(&repo) else { return };
     browser.open(&Console::of(&repo).with_key("inbox"));
-    wait_until("the focus to reach the note", || {
-        browser.press(TAB);
-        browser.evaluate("document.activeElement.name") == "note"
-    });
+    browser.tab_to("[name=note]");
     browser.press("Keep it ");
     shop::propose_rule(&repo, "Prices are whole cents.\n");
     browser.awaits("[id^=proposal-]", "+Prices are whole cents.");
@@ -71,12 +68,13 @@ fn typing_outlasts_updates_and_an_escalation_is_answered_by_keyboard() {
     browser.type_in("[name=reason]", "On second thoughts");
     repo.ops("escalate 'And Safari 13?'").success();
     browser.awaits("[id^=escalation-]", "Safari 13");
-    assert_eq!(browser.evaluate("document.querySelectorAll('[name=reason]').length"), 1);
+    assert_eq!(browser.count("[name=reason]"), 1);
     browser.click("button[value=denied]");
     browser.awaits("#toast", "denied");
     wait_until("the escalation to go", || browser.text("[id^=escalation-]").is_empty());
     browser.click("button[value=approve]");
     browser.awaits("main", "Nothing waits for you");
+    browser.open(&Console::of(&repo).with_key("inbox"));
     shop::propose_rule(&repo, "Prices are in euros.\n");
     browser.awaits(".diff .removed", "Prices are whole cents.");
     browser.type_in("[name=reason]", "We sell in pounds too");
@@ -111,8 +109,60 @@ fn a_refused_event_is_sent_again_or_dropped() {
     repo.trycore("hub epic add EP-002 --title Cash --scope cash").success();
     repo.ops("claim").success();
     repo.pass("dod").exits(6);
-    browser.awaits("[id^=refused-]", "shop · gate_verdict");
+    browser.awaits("[id^=refused-]", "shop · EP-002");
     browser.click("button[value=drop]");
     browser.awaits("main", "Nothing waits for you");
     assert!(repo.rejected().is_empty());
+}
+
+#[test]
+fn an_old_pass_is_not_put_over_a_newer_failure_and_a_removed_worktrees_events_stay() {
+    let repo = Sandbox::initialised();
+    repo.add_epic("EP-001");
+    let worktree = repo.worktree("cards");
+    worktree.ops("claim").success();
+    worktree.pass("dod").exits(6);
+    worktree.pass("wiring_verified").success();
+    worktree.ops("gate dod fail --evidence 'Refunds round wrongly'").success();
+    let console = Console::of(&repo);
+    let inbox = || http::get(&console.with_key("inbox"), &[]);
+    let decide = |action| console.post(&inbox(), "refused", &["agent", "event"], action);
+
+    inbox().refused(200, "Refunds round wrongly");
+    decide("action=retry").refused(409, "something newer");
+    assert_eq!(repo.epic("EP-001")["gates"]["dod"], false);
+
+    repo.git(["worktree", "remove", "--force", worktree.root().to_str().unwrap()]);
+    inbox().refused(200, "Its worktree is gone");
+    inbox().refused(200, "(1) Inbox");
+    decide("action=drop").refused(200, "Gate dod passed");
+    inbox().refused(200, "Nothing waits");
+}
+
+#[test]
+fn each_cause_stays_until_it_is_answered_and_the_next_hook_tells_the_answer() {
+    let repo = escalated();
+    let console = Console::of(&repo);
+    let inbox = || http::get(&console.with_key("inbox"), &[]);
+    let resolve = |page| {
+        console.post(&page, "resolve", &["code", "raised_at"], "decision=denied&note=Keep+both")
+    };
+    let with_one_cause = inbox();
+    repo.ops("escalate 'And Firefox 60?'").success();
+    repo.trycore("hub inbox").says("Safari 12").says("Firefox 60");
+    resolve(with_one_cause).refused(409, "escalated again");
+    inbox().refused(200, "Safari 12");
+    repo.post_tool_use().lacks("A person");
+    resolve(inbox()).refused(200, "EP-001 is denied");
+    repo.post_tool_use().says("A person has denied the escalation of EP-001. Keep both");
+    repo.post_tool_use().lacks("A person");
+
+    repo.ops("escalate 'Who tells support?'").success();
+    repo.close_gates();
+    repo.ops("archive").success();
+    assert_eq!(repo.epic("EP-001")["status"], "archived");
+    inbox().refused(200, "Who tells support?");
+    repo.trycore("hub resolve EP-001 accepted --note 'I do'").success();
+    repo.post_tool_use().says("I do");
+    inbox().refused(200, "Nothing waits");
 }

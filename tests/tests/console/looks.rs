@@ -1,6 +1,4 @@
-//! Every page with a project's worth of content. `TRYCORE_SCREENSHOTS` names a folder for pictures.
-
-use std::path::PathBuf;
+//! Every page with a project's worth of content.
 
 use trycore_tests::sandbox::Sandbox;
 
@@ -24,7 +22,6 @@ fn every_page_fits_a_desktop_and_a_phone_in_light_and_dark() {
     search.pass("dod").exits(6);
 
     let console = Console::of(&repo);
-    let folder = std::env::var_os("TRYCORE_SCREENSHOTS").map(PathBuf::from);
     let pages = [
         ("board", "board"),
         ("graph", "graph"),
@@ -36,19 +33,16 @@ fn every_page_fits_a_desktop_and_a_phone_in_light_and_dark() {
     for (name, path) in pages {
         browser.open(&console.with_key(path));
         assert_eq!(browser.text("nav .count"), "6");
-        for (width, height) in [(1440, 640), (360, 740)] {
-            browser.resize(width, height);
-            let needed = browser.evaluate("document.documentElement.scrollWidth");
-            assert_eq!(needed, width, "{name} scrolls sideways");
-            let backgrounds = ["light", "dark"].map(|scheme| {
-                browser.prefer(scheme);
-                if let Some(folder) = &folder {
-                    browser.save_screenshot(&folder.join(format!("{name}-{width}-{scheme}.png")));
-                }
-                browser.evaluate("getComputedStyle(document.body).backgroundColor")
-            });
-            assert_ne!(backgrounds[0], backgrounds[1]);
+        browser.fits(name);
+        let words = browser.text("main");
+        for internal in ["`", "what gate", "01-what", "squad.report", "gate_verdict", "## "] {
+            assert!(!words.contains(internal), "{name} shows {internal}:\n{words}");
         }
     }
+    let backgrounds = ["light", "dark"].map(|scheme| {
+        browser.prefer(scheme);
+        browser.evaluate("getComputedStyle(document.body).backgroundColor")
+    });
+    assert_ne!(backgrounds[0], backgrounds[1]);
     browser.has_no_complaint();
 }

@@ -26,6 +26,10 @@ fn answering_and_approving_in_the_browser_take_a_waiting_run_to_its_end() {
     wait_until("the question to go", || browser.text("[id^=question-]").is_empty());
 
     browser.awaits(GATE, "A valid code lowers the total");
+    browser.awaits(GATE, shop::GOAL);
+    assert_eq!(browser.text(".document th:first-child"), "Code");
+    browser.awaits(GATE, r#"[image: The checkout] <b id="planted">today</b>"#);
+    assert_eq!(browser.count("main img, #planted"), 0);
     browser.click("button[value=approve]");
     browser.awaits(GATE, "3 of 3 tasks delivered");
     browser.awaits(GATE, "The total never goes below zero");
@@ -40,6 +44,7 @@ fn answering_and_approving_in_the_browser_take_a_waiting_run_to_its_end() {
     browser.click("button[value=approve]");
     browser.awaits(".heading", "completed");
     browser.awaits("#record", "build by Test, as a person");
+    browser.awaits("#changes", "3 files changed");
     run.wait().success();
     browser.has_no_complaint();
 }
@@ -77,13 +82,8 @@ fn approving_continues_the_run_but_never_approves_a_later_attempt() {
     repo.trycore("run auto codes").exits(4);
     let console = Console::of(&repo);
     let inbox = || http::get(&console.with_key("inbox"), &[]);
-    let approve = |page| {
-        let [token, run, edition] =
-            ["token", "run", "edition"].map(|name| http::field(&page, name));
-        let form =
-            format!("token={token}&run={run}&edition={edition}&verdict=approve&note=&go_on=true");
-        http::post(&console.page("gate"), &[("cookie", &http::cookie(&page))], &form)
-    };
+    let approve =
+        |page| console.post(&page, "gate", &["run", "edition"], "verdict=approve&note=&go_on=true");
     let first = inbox();
     repo.trycore("reject --note 'Once more'").success();
     repo.trycore("run auto codes").exits(4);
@@ -93,4 +93,6 @@ fn approving_continues_the_run_but_never_approves_a_later_attempt() {
     wait_until("the gate", || inbox().text.contains("Approve the scope"));
     approve(inbox()).refused(200, "The run goes on");
     wait_until("the plan's gate", || inbox().text.contains("Approve the plan"));
+    inbox().refused(200, "Change <code>src/total.js</code> and nothing else");
+    inbox().refused(200, "<dt>After</dt><dd><code>codes</code>");
 }

@@ -1,7 +1,10 @@
 //! The console of a team's hub, and of a daemon that uses one.
 
+use std::net::{TcpListener, TcpStream};
+
 use serde_json::json;
-use trycore_tests::served::{Store, Team};
+use trycore_tests::sandbox::{Running, Sandbox, platform, program, wait_until};
+use trycore_tests::served::{Store, Team, event};
 
 use crate::Console;
 use crate::browser::{Browser, ENTER};
@@ -69,4 +72,69 @@ fn with_a_teams_hub_the_daemon_shows_its_own_worktrees_slices() {
     get(&console.url, &[]).refused(200, "Pay by card");
     get(&console.with_key("inbox"), &[]).refused(200, "Nothing waits");
     assert!(!team.repo.exists(".git/trycore/hub.db"));
+}
+
+/// nginx, which ends TLS and gives each request to the next of `hubs`, and its URL.
+fn proxy(sandbox: &Sandbox, hubs: [String; 2]) -> Option<(Running, String)> {
+    let nginx = platform::real_path(&program("nginx")?);
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let pem = sandbox.write("../proxy.pem", made.cert.pem() + &made.signing_key.serialize_pem());
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (top, pem) = (sandbox.top().display(), pem.display());
+    let [first, second] = hubs.map(|url| url.replace("http://", ""));
+    let folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
+    let folders = folders.map(|kind| format!("{kind}_temp_path {top};")).join(" ");
+    let settings = format!(
+        "daemon off; user root root; master_process off; pid {top}/proxy.pid; error_log stderr; events {{}}
+         http {{
+             access_log off; proxy_buffering off; {folders}
+             upstream hubs {{ server {first}; server {second}; }}
+             server {{
+                 listen {address} ssl; ssl_certificate {pem}; ssl_certificate_key {pem};
+                 location / {{ proxy_pass http://hubs; }}
+             }}
+         }}"
+    );
+    let settings = sandbox.write("../proxy.conf", settings);
+    let mut running =
+        sandbox.program(nginx, ["-e", "stderr", "-c", settings.to_str().unwrap()]).spawn();
+    wait_until("the proxy", || {
+        assert!(!running.has_exited(), "{}", running.output());
+        TcpStream::connect(address).is_ok()
+    });
+    Some((running, format!("https://{address}")))
+}
+
+#[test]
+fn behind_a_proxy_two_replicas_on_postgres_serve_one_session_and_a_lapse_is_named() {
+    let Some(store) = Store::postgres() else { return };
+    let mut team = Team::on(store);
+    let replica = team.replica();
+    let Some((_proxy, url)) = proxy(&team.repo, [team.url(), replica.url()]) else { return };
+    let Some(browser) = Browser::start(&team.repo) else { return };
+    team.add_epics(["EP-001", "EP-002"]);
+    let ana = team.agent("ana");
+    let slice = ana.claim("EP-001");
+    let minted = team.api().post("/tokens", json!({ "name": "bo", "admin": true })).ok();
+
+    browser.open(&url);
+    browser.awaits("#message", "Sign in");
+    browser.open(&format!("{url}/console/projects/default/epics/EP-002"));
+    browser.type_in("[name=secret]", &format!("{}{ENTER}", minted["token"].as_str().unwrap()));
+    browser.awaits(".heading", "EP-002");
+    team.admin("epic remove EP-002").success();
+    browser.awaits("#refused", "EP-002");
+    assert_eq!(browser.text("#lost"), "");
+
+    browser.click("nav a[href$=inbox]");
+    ana.deliver(&[event(&slice, "slice_escalated", json!({ "cause": "Which bank?" }))]);
+    browser.awaits("[id^=escalation-]", "Which bank?");
+    team.hub.kill();
+    browser.click("button[value=accepted]");
+    browser.awaits("#toast", "EP-001 is accepted");
+    assert_eq!(replica.json("inbox")["escalations"], json!([]));
+    replica.admin("token revoke bo").success();
+    browser.awaits("#refused", "Sign in");
+    assert_eq!(browser.text("#lost"), "");
+    browser.has_no_complaint();
 }

@@ -37,6 +37,12 @@ Checkout adds up lines and shipping, and knows no discounts.
 
 ## Out of scope
 - Gift cards.
+
+| Code | Takes off | Valid until | Combines with | Who may use it | Where it is kept |
+|---|--:|---|---|---|---|
+| `WELCOME` | 10% | Always | Nothing | Newcomers | `src/codes.js` |
+
+![The checkout](https://shop.example/checkout.png) <b id=\"planted\">today</b>
 ";
 
 /// Eleven epics, of which four are being built. The main clone holds none.
@@ -160,9 +166,10 @@ fn scope() -> Value {
 }
 
 fn plan() -> Value {
-    let task = |id, domain, title, path, needs: &[&str]| {
+    let task = |id, domain, title, path: &str, needs: &[&str]| {
         json!({
             "id": id, "domain": domain, "title": title, "paths": [path], "depends_on": needs,
+            "brief": format!("Change `{path}` and nothing else."),
         })
     };
     let tasks = [

@@ -16,6 +16,7 @@ use trycore_hub::console::{Answer, Refusal, Tab, Visit};
 use uuid::Uuid;
 
 use super::Console;
+use super::inbox::Pending;
 
 /// They last as long as the daemon, and are never written down.
 pub struct Keys {
@@ -80,11 +81,15 @@ pub async fn admit(
     visit.place =
         console.daemon.worktrees.repo.root.file_name().unwrap_or_default().display().to_string();
     visit.tabs = match console.hub {
-        Some(_) => &[Tab::Board, Tab::Graph, Tab::Runs, Tab::Inbox],
-        None => &[Tab::Board, Tab::Runs, Tab::Inbox],
+        Some(_) => &[Tab::Work, Tab::Board, Tab::Graph, Tab::Runs, Tab::Inbox],
+        None => &[Tab::Work, Tab::Board, Tab::Runs, Tab::Inbox],
     };
     visit.if_lost = "If the daemon has stopped, run `trycore console` again.";
-    visit.waiting = console.waiting().await?;
+    if request.method().is_safe() {
+        let pending = Pending::gather(&console).await?;
+        visit.waiting = pending.count();
+        request.extensions_mut().insert(Arc::new(pending));
+    }
     request.extensions_mut().insert(visit);
     let cookie = offered.then(|| (SET_COOKIE, access::set_cookie(Some(key), base, false)));
     Ok((AppendHeaders(cookie), next.run(request).await).into_response())

@@ -28,7 +28,7 @@ pub fn router(daemon: &Arc<Daemon>, runs: &Arc<Runs>) -> Router {
         .merge(doctor::routes(runs))
         .merge(land::routes(runs))
         .merge(work::routes(&work))
-        .merge(console::routes(runs))
+        .merge(console::routes(&work))
         .merge(turns::routes(runs))
         .merge(runs::routes(runs))
         .layer(middleware::from_fn_with_state(daemon.clone(), lifecycle::admit))

@@ -18,6 +18,8 @@ use trycore_runs::run::Run;
 use super::ledger::{Ledger, rounded};
 use super::rules::{self, Share};
 
+pub const FILE_NAME: &str = "work.json";
+
 pub struct Books {
     path: PathBuf,
     ledger: Mutex<Ledger>,
@@ -43,7 +45,7 @@ struct Drawn {
 impl Books {
     /// The stored ledger, with what each epic's last run has spent since it was written.
     pub async fn open(state_dir: &Path, engine: &Engine) -> Result<Arc<Books>> {
-        let path = state_dir.join("work.json");
+        let path = state_dir.join(FILE_NAME);
         let mut ledger = Ledger::read_file(&path)?.unwrap_or_default();
         for epic in ledger.epics.values_mut().filter(|epic| epic.landed.is_none()) {
             let Some(id) = epic.last_run() else { continue };

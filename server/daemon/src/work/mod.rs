@@ -55,6 +55,15 @@ impl Work {
         Arc::new(Work { runs: runs.clone(), books, shift, stop, starting })
     }
 
+    /// Whether this repository has ever worked a backlog.
+    pub fn was_used(&self) -> bool {
+        self.runs.daemon.worktrees.repo.state_dir().join(books::FILE_NAME).exists()
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.under_way().is_some()
+    }
+
     pub async fn forecast(
         &self,
         caller: Caller,

@@ -63,6 +63,19 @@ impl<'a> Job<'a> {
         Some(Receipt { cached: true, ..self.receipt(&measurement, &review) })
     }
 
+    pub async fn glance(&self) -> Result<Receipt> {
+        let review = match self.stored_review() {
+            Some(review) => review,
+            None => {
+                let changes = tree::changes(&self.git, self.request.base, &self.tree).await?;
+                self.review(&changes, &[]).await?
+            }
+        };
+        let unmeasured = || Measurement::new(Vec::new(), false, None);
+        let measurement = self.measurement().unwrap_or_else(unmeasured);
+        Ok(Receipt { cached: true, ..self.receipt(&measurement, &review) })
+    }
+
     pub async fn verify(&self) -> Result<Receipt> {
         let earlier = self.measurement();
         let _turn = self.verifier.turn(&self.key).await;

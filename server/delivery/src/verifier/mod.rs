@@ -88,6 +88,12 @@ impl Verifier {
         Ok(Job::new(self, request).await?.stored())
     }
 
+    /// All that can be said of the tree with no check run. If it was never measured, the receipt
+    /// has no checks, and only the findings that are read from the change.
+    pub async fn glance(&self, request: &Request<'_>) -> Result<Receipt> {
+        Job::new(self, request).await?.glance().await
+    }
+
     /// The findings that hold the tree, whether or not it passes. No check runs, but the base's
     /// tests may.
     pub async fn holding(&self, request: &Request<'_>) -> Result<Vec<Finding>> {

@@ -8,12 +8,7 @@ use trycore_hub::console::parts::{self, Tone};
 use trycore_runs::run::budget::{Scope, dollars};
 use trycore_runs::run::{Job, Run, Stage, StageName, StageState, TurnRecord};
 
-use super::{task_badge, task_tone};
-
-/// The share of a ceiling from which its bar warns.
-const NEARLY_SPENT: f64 = 0.8;
-/// The share of a track that the shortest bar takes, so that it can be seen.
-const THINNEST: f64 = 0.006;
+use super::{task_badge, task_tone, words};
 
 /// A start and an end.
 type Span = (Timestamp, Timestamp);
@@ -52,7 +47,7 @@ pub fn timeline(run: &Run, now: Timestamp) -> Markup {
     let share = |at| axis.worked_by(at).div_duration_f64(total.max(SignedDuration::from_millis(1)));
     let bars = |tone, counts: &dyn Fn(&Job) -> bool| {
         let spans = run.turns.iter().filter(|turn| counts(&turn.job)).map(|turn| span(turn));
-        track(tone, spans.map(|(start, end)| (share(start), share(end))))
+        parts::track(tone, spans.map(|(start, end)| (share(start), share(end))))
     };
     html! {
         h2 {
@@ -65,7 +60,7 @@ pub fn timeline(run: &Run, now: Timestamp) -> Markup {
         div.chart {
             @for stage in &run.stages {
                 @let (tone, state) = standing(run, stage);
-                b { (stage.name) }
+                b { (words::stage(stage.name)) }
                 (bars(tone, &|job| job.stage() == stage.name))
                 (parts::badge(tone, state))
             }
@@ -101,14 +96,9 @@ pub fn costs(run: &Run) -> Markup {
         // Tokens stand in for the turns whose CLI reports no cost.
         let used =
             (spend.usd / ceiling.usd).max(spend.unpriced_tokens as f64 / ceiling.tokens as f64);
-        let tone = match used {
-            1.0.. => Tone::Bad,
-            NEARLY_SPENT.. => Tone::Warn,
-            _ => Tone::Busy,
-        };
         html! {
-            @if let Some(stage) = stage { span.sub { (stage) } } @else { b { "run" } }
-            (track(tone, (used > 0.0).then_some((0.0, used.min(1.0)))))
+            @if let Some(stage) = stage { span.sub { (words::stage(stage)) } } @else { b { "run" } }
+            (parts::gauge(used))
             span {
                 (spend)
                 span.quiet {
@@ -119,19 +109,6 @@ pub fn costs(run: &Run) -> Markup {
         }
     };
     html! { div.chart { @for stage in iter::once(None).chain(stages.map(Some)) { (row(stage)) } } }
-}
-
-/// Bars from and to shares of the track. It is SVG because the policy allows no inline style.
-fn track(tone: Tone, bars: impl IntoIterator<Item = (f64, f64)>) -> Markup {
-    let percent = |share: f64| format!("{:.1}%", share * 100.0);
-    html! {
-        svg.track.(tone) aria-hidden="true" {
-            @for (from, to) in bars {
-                rect x=(percent(from.min(1.0 - THINNEST)))
-                    width=(percent((to - from).max(THINNEST))) height="100%" rx="3" {}
-            }
-        }
-    }
 }
 
 #[cfg(test)]

@@ -1,0 +1,39 @@
+//! The board and the graph tell measured from claimed, and say why an epic waits.
+
+use serde_json::json;
+use trycore_tests::sandbox::Sandbox;
+
+use crate::Console;
+use crate::browser::Browser;
+
+#[test]
+fn a_failed_gate_looks_failed_a_kept_back_epic_says_why_and_no_label_is_cut() {
+    let repo = Sandbox::initialised();
+    let Some(browser) = Browser::start(&repo) else { return };
+    let title = "Let shoppers who are not signed in keep their cart between WWW visits";
+    repo.trycore("hub epic add EP-1 --title Cards --scope src").success();
+    repo.trycore("hub epic add EP-2 --title Cash --scope src/cash").success();
+    repo.trycore(["hub", "epic", "add", "EP-3", "--title", title, "--depends-on", "EP-1"])
+        .success();
+    repo.ops("claim").success();
+    repo.pass("tdd").success();
+    repo.ops("gate journey_smoke fail --evidence 'The bank answers 403'").success();
+
+    browser.open(&Console::of(&repo).with_key("board"));
+    browser.awaits("#epic-EP-1", "claimed");
+    assert_eq!(browser.text("#epic-EP-1 .failed"), "✗ journey_smoke");
+    browser.awaits("#epic-EP-1", "The bank answers 403");
+    browser.awaits("#epic-EP-2", "Shares files with EP-1");
+    assert_eq!(browser.text("#epic-EP-2 .badge"), "waiting");
+    browser.awaits("#epic-EP-3", "Needs EP-1");
+    browser.click("#epic-EP-1");
+    browser.awaits("#gates", "12 tests pass");
+    browser.awaits("#slice", "no check was run");
+
+    browser.click("nav a[href$=graph]");
+    browser.awaits(".graph", "Cards");
+    assert_eq!(browser.text("[href$=EP-3] text:not(.code, .state)").replace('\n', ""), title);
+    let overflowing = "[...document.querySelectorAll('.node text')].filter(text => \
+        text.getBoundingClientRect().right > text.parentNode.querySelector('rect').getBoundingClientRect().right)";
+    assert_eq!(browser.evaluate(overflowing), json!([]));
+}
