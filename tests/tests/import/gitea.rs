@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use trycore_tests::forges::Gitea;
 use trycore_tests::landing::Shop;
-use trycore_tests::sandbox::wait_until;
+use trycore_tests::sandbox::{Repo, wait_until};
 use trycore_tests::served::Caller;
 
 use crate::{board, outline};
@@ -13,12 +13,18 @@ pub fn shop(gitea: &Gitea, land: &str) -> Shop {
     let mut shop =
         Shop::new(&format!("[land]\n{land}\n[forge]\ntoken_command = 'printenv SHOP_KEY'"));
     let token = &gitea.owner.token;
-    shop.git(["config", "--global", "http.extraHeader", &format!("Authorization: token {token}")]);
-    shop.git(["remote", "add", "origin", &gitea.clone_url()]);
-    shop.git("push -q origin main");
+    connect(&shop, gitea);
     (shop.desk, shop.sandbox) =
         (shop.desk.env("SHOP_KEY", token), shop.sandbox.with_env("SHOP_KEY", token));
     shop
+}
+
+/// Makes Gitea the clone's `origin`.
+pub fn connect(repo: &Repo, gitea: &Gitea) {
+    let header = format!("Authorization: token {}", gitea.owner.token);
+    repo.git(["config", "--global", "http.extraHeader", &header]);
+    repo.git(["remote", "add", "origin", &gitea.clone_url()]);
+    repo.git("push -q origin main");
 }
 
 pub fn open(author: &Caller, title: &str, body: &str) {

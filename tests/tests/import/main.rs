@@ -10,6 +10,8 @@ mod harness;
 mod json;
 mod markdown;
 mod tools;
+#[cfg(unix)]
+mod work;
 
 use serde_json::Value;
 use trycore_tests::sandbox::Sandbox;

@@ -55,6 +55,15 @@ impl Subscription {
         }
     }
 
+    /// Saves it, unless a person has asked for other issues meanwhile.
+    pub fn renew(self, repository: &Repository) -> Result<()> {
+        let is_behind = |stored: Subscription| stored.selection == self.selection && stored != self;
+        if Subscription::load(repository)?.is_some_and(is_behind) {
+            self.save(repository)?;
+        }
+        Ok(())
+    }
+
     pub fn save(self, repository: &Repository) -> Result<()> {
         let Subscription { selection: Selection { label, milestone }, taken } = self;
         let stored = Stored { version: VERSION, label, milestone, taken };

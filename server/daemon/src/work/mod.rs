@@ -7,6 +7,7 @@ mod blame;
 mod books;
 mod carry;
 mod digest;
+mod issues;
 mod landing;
 mod ledger;
 mod pace;

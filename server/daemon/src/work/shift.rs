@@ -95,7 +95,8 @@ impl Shift {
 
     pub async fn see_through(self: Arc<Self>) {
         let shift = self.clone();
-        let ended = tokio::spawn(async move { shift.conclude(shift.drive().await).await }).await;
+        let work = async move { shift.conclude(shift.beside_issues(shift.drive()).await).await };
+        let ended = tokio::spawn(work).await;
         let end = ended.map_err(Error::new).flatten().map_err(|error| error.to_string());
         self.bulletin.send_modify(|told| told.end = Some(end));
     }

@@ -43,11 +43,6 @@ pub async fn send(admin: &Admin, past: Past, dry_run: bool) -> Result<Report> {
     notes.extend(carried.facts_kept.iter().map(|(name, value)| {
         format!("{name} stays {}, as the hub has it; `trycore hub fact` changes it", word(value))
     }));
-    if branch.is_none() && !carried.finished.is_empty() {
-        let note = "the epics do not count as landed, which `trycore work` waits for; \
-                    import again from a clone of the project";
-        notes.push(note.to_owned());
-    }
     notes.iter().for_each(output::warn);
     Ok(Report { carried, branch, dry_run, notes })
 }
