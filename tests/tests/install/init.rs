@@ -8,7 +8,7 @@ use crate::support::*;
 #[test]
 fn a_fresh_repo_gets_hooks_skills_a_policy_and_what_to_type_next() {
     let repo = Sandbox::new();
-    repo.init().says("policy.json keeps agents").says("trycore hub epic add");
+    repo.init().says("policy.json keeps agents").says("trycore add");
 
     let settings = repo.read_json(SETTINGS);
     for event in ["SessionStart", "PreToolUse", "PostToolUse", "PreCompact", "Stop", "SessionEnd"] {

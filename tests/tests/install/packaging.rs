@@ -35,7 +35,7 @@ fn quickstart_works_a_sample_backlog_and_leaves_nothing_behind() {
 #[test]
 fn quickstart_sets_up_the_repo_that_it_is_given() {
     let repo = Sandbox::new();
-    script(&repo.at(".."), "quickstart.sh", "shop").success().says("trycore hub epic add");
+    script(&repo.at(".."), "quickstart.sh", "shop").success().says("trycore work");
     repo.bash("git commit -m x").denied();
 }
 

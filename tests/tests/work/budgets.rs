@@ -13,7 +13,11 @@ fn no_restart_resets_the_budget() {
     project.kill_daemon();
     assert_eq!(work(&project, "", 2)["spent_usd"], 0.5);
     assert!(project.prompts("task EP-003").is_empty());
-    assert_eq!(codes(&work(&project, "--budget 5", 0)["landed"]).len(), 3);
+    let page = project.trycore("work status").success().stdout;
+    let (_, command) = page.trim_end().split_once("To go on: ").unwrap();
+    assert_eq!(command, "trycore work --team shop --budget 1");
+    obey(&project, &command.into());
+    assert_eq!(codes(&project.json("work status")["landed"]).len(), 3);
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! What `trycore work` asks for, and what it is told.
 
 use serde::{Deserialize, Serialize};
+use trycore_base::text;
 use trycore_runs::Activity;
 use trycore_runs::run::budget::Usd;
+use trycore_runs::run::launch::DEFAULT_PARALLEL;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkOrder {
@@ -75,6 +77,8 @@ pub struct Digest {
     pub trouble: Option<String>,
     /// The command that takes what has landed into the person's branch.
     pub take: Option<String>,
+    /// The command that goes on with the same epics, workers, team and flow.
+    pub resume: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -143,6 +147,20 @@ pub struct Bulletin {
     pub workers: Vec<WorkerState>,
     /// Some in the last: the digest, or why there is none.
     pub end: Option<Result<Digest, String>>,
+}
+
+impl WorkOrder {
+    /// It leaves out the ceilings, which are kept.
+    pub fn command(&self) -> String {
+        let flags = [
+            (self.agents != DEFAULT_PARALLEL).then(|| format!("--agents {}", self.agents)),
+            self.team.as_deref().map(|team| format!("--team {}", text::shell_word(team))),
+            (self.flow == Flow::Full).then(|| "--flow full".to_owned()),
+        ];
+        let codes = self.codes.iter().map(|code| text::shell_word(code));
+        let words = ["trycore work".to_owned()].into_iter().chain(codes);
+        text::join(words.chain(flags.into_iter().flatten()), " ")
+    }
 }
 
 impl Digest {

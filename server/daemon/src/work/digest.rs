@@ -59,6 +59,7 @@ impl Site {
             epic_budget_usd: ledger.epic_budget_usd,
             workers: workers.unwrap_or_default(),
             trouble: ledger.trouble.clone(),
+            resume: ledger.command.clone(),
             parked,
             landings,
             pending,

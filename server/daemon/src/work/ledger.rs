@@ -28,6 +28,8 @@ pub struct Ledger {
     pub is_unfinished: bool,
     /// The epics that the last work was limited to.
     pub codes: Vec<String>,
+    /// What starts the same work again.
+    pub command: String,
     pub trouble: Option<String>,
     pub epics: BTreeMap<String, Epic>,
 }
@@ -75,6 +77,7 @@ impl Default for Ledger {
             left_over: None,
             is_unfinished: false,
             codes: Vec::new(),
+            command: "trycore work".to_owned(),
             trouble: None,
             epics: BTreeMap::new(),
         }
@@ -98,7 +101,7 @@ impl Ledger {
             *self = Ledger { carried_usd, carried_tokens, epics, ..Ledger::default() };
         }
         self.set_ceilings(order);
-        self.codes.clone_from(&order.codes);
+        (self.codes, self.command) = (order.codes.clone(), order.command());
         (self.is_unfinished, self.left_over, self.trouble) = (true, None, None);
     }
 
@@ -214,6 +217,7 @@ mod stored {
             left_over: Option<Vec<String>>,
             is_unfinished: bool,
             codes: Vec<String>,
+            command: String,
             trouble: Option<String>,
             epics: BTreeMap<String, Epic>,
         };

@@ -74,12 +74,16 @@ impl fmt::Display for Digest {
         if let Some(trouble) = &self.trouble {
             writeln!(f, "\nNo epic is to blame for this: {trouble}")?;
         }
+        let resume = &self.resume;
         match self.state {
             WorkState::Working => writeln!(f, "\nThe work goes on. `trycore work` follows it."),
-            WorkState::Stopped => writeln!(f, "\nThe work is stopped. `trycore work` resumes it."),
+            WorkState::Stopped => writeln!(f, "\nThe work is stopped. To go on: {resume}"),
             WorkState::OverBudget if self.exit_code() != 0 => {
                 let more = (self.spent_usd.max(self.budget_usd) + self.budget_usd).ceil();
-                writeln!(f, "\nThe budget is reached. To go on: trycore work --budget {more}")
+                writeln!(f, "\nThe budget is reached. To go on: {resume} --budget {more}")
+            }
+            WorkState::Idle if !self.parked.is_empty() || self.trouble.is_some() => {
+                writeln!(f, "\nOnce you have seen to that: {resume}")
             }
             WorkState::OverBudget | WorkState::Idle => Ok(()),
         }

@@ -127,13 +127,15 @@ pub fn next_steps(
         (Some(_), Mode::Dual) => {
             r#"trycore hub epic add CODE --title "…"    # for each of your epics"#
         }
-        (Some(_), _) => r#"trycore hub epic add EP-001 --title "What to build first""#,
+        (Some(_), _) => r#"trycore add "What to build first""#,
         (None, _) if plan.setup.is_embedded() => "trycore hub board",
         (None, _) => "trycore doctor",
     }));
     let agent = agents.first().unwrap_or(&HookedCli::Claude).program();
     steps.push(match plan.setup.mode {
-        Mode::Runtime => format!(r#"{agent} "Claim the next slice and build it""#),
+        Mode::Runtime => {
+            format!(r#"trycore work    # or by hand: {agent} "Claim the next slice and build it""#)
+        }
         Mode::Legacy | Mode::Dual => agent.to_owned(),
     });
     steps
