@@ -44,8 +44,8 @@ impl ToolCall {
         ToolCall(Kind::Edits(vec![(path.to_owned(), Change::Unknown)]))
     }
 
-    /// A call of Claude Code, Codex, Gemini CLI or OpenCode. A tool that is not guarded gives a
-    /// call that is always allowed.
+    /// A call of Claude Code, Codex, Copilot CLI, Gemini CLI or OpenCode. A tool that is not guarded
+    /// gives a call that is always allowed.
     pub fn from_hook(tool_name: &str, tool_input: &Value) -> Result<ToolCall, BadInput> {
         let input = Input { tool: tool_name, fields: tool_input };
         let kind = match tool_name {
@@ -54,8 +54,12 @@ impl ToolCall {
             "Monitor" if tool_input.get("command").is_some() => input.shell(Dialect::Bash)?,
             "PowerShell" => input.shell(Dialect::PowerShell)?,
             "Write" | "write" | "write_file" => input.edit(
-                input.text(&["content"]).map_or(Change::Unknown, |c| Change::Write(c.into())),
+                input
+                    .text(&["content", "file_text"])
+                    .map_or(Change::Unknown, |c| Change::Write(c.into())),
             )?,
+            // Copilot CLI reports its `apply_patch` so.
+            "Edit" if tool_input.is_string() => Kind::Edits(patch::changes(input.patch()?)),
             "Edit" | "edit" | "MultiEdit" | "replace" | "NotebookEdit" => {
                 input.edit(input.replacements().map_or(Change::Unknown, Change::Replace))?
             }
@@ -140,8 +144,8 @@ impl<'a> Input<'a> {
         let flags = ["replace_all", "replaceAll", "allow_multiple"];
         let several = self.fields["expected_replacements"].as_u64() > Some(1);
         Some(Replacement {
-            old: self.text(&["old_string", "oldString"]).ok()?.to_owned(),
-            new: self.text(&["new_string", "newString"]).ok()?.to_owned(),
+            old: self.text(&["old_string", "oldString", "old_str"]).ok()?.to_owned(),
+            new: self.text(&["new_string", "newString", "new_str"]).ok()?.to_owned(),
             all: several || flags.iter().any(|flag| self.fields[flag] == true),
         })
     }
