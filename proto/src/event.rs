@@ -82,6 +82,22 @@ pub enum Event {
         window_h: f64,
         reason: String,
     },
+    /// What an epic cost, as the harness measures it. A hub only keeps it.
+    AgentTokenUsage {
+        epic: String,
+        #[serde(default)]
+        concurrent: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        tokens: Option<Box<Value>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        phases: Option<Box<Value>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        measure: Option<Box<Value>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        hu: Option<Box<Value>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        tramos: Option<Box<Value>>,
+    },
     /// A receipt. `findings` are the kinds that it has.
     TreeVerified {
         tree: String,
@@ -173,7 +189,12 @@ impl Event {
 
     /// Whether the event needs a `slice_id` beside its payload.
     pub fn is_slice_scoped(&self) -> bool {
-        !matches!(self, Event::ProjectFactUpdated { .. } | Event::TelemetryGap { .. })
+        !matches!(
+            self,
+            Event::ProjectFactUpdated { .. }
+                | Event::TelemetryGap { .. }
+                | Event::AgentTokenUsage { .. }
+        )
     }
 
     /// What a hub must announce to be sent the event. Every hub takes one that needs nothing.

@@ -83,7 +83,7 @@ fn proposed_epics_and_graphs_change_nothing_until_approved(store: Store) {
     };
     assert_eq!(propose(0).refused(409, "graph_version_stale")["detail"]["graph_version"], 1);
     let filed = propose(1).ok();
-    assert_eq!(filed["delta"]["epics_changed"], json!(["EP-001"]));
+    assert_eq!(filed["delta"]["epics_changed"][0]["code"], "EP-001");
     assert_eq!(team.epic("EP-001")["title"], "Refunds");
     team.admin(["proposal", "approve", filed["id"].as_str().unwrap()]).success();
     assert_eq!(ana.claim("EP-001")["epic_title"], "Full refunds");

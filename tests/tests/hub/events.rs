@@ -69,7 +69,7 @@ fn each_rejection_names_its_cause_and_spares_the_rest_of_the_batch(store: Store)
         (verdict("tdd", "NA", "x"), "`NA`"),
         (verdict("tdd", "PASS", " "), "without evidence"),
         (verdict("dod", "PASS", "x"), "before wiring_verified"),
-        (verdict("dor", "FAIL", "x"), "needs a cause"),
+        (verdict("dor", "FAIL", " "), "needs a cause"),
         (on_slice("wiring_checklist_seeded", json!({ "items": [] })), "at least one"),
         (on_slice("wiring_item_updated", bare_item), "without evidence"),
         (note(&Value::Null, "x"), "needs a slice_id"),

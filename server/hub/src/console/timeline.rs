@@ -102,7 +102,9 @@ fn reported(event: Event) -> Option<Told> {
         }
         Event::SliceGivenBack { note } => (Tone::Plain, "Given back".into(), note),
         Event::SliceResumed { note } => (Tone::Plain, "Resumed".into(), note),
-        Event::ProjectFactUpdated { .. } | Event::TelemetryGap { .. } => return None,
+        Event::ProjectFactUpdated { .. }
+        | Event::TelemetryGap { .. }
+        | Event::AgentTokenUsage { .. } => return None,
     })
 }
 

@@ -5,6 +5,7 @@ use axum::extract::Query;
 
 use super::route::{self, Route, route};
 use crate::hub::Bearer;
+use crate::service::replies::Standing;
 
 type Call = route::Call<Bearer>;
 
@@ -87,7 +88,7 @@ fn context() -> Vec<Route> {
 fn beyond_the_slice() -> Vec<Route> {
     let proposal = |line| {
         route(line, "Read a proposal and its decision", |call: Call, ()| {
-            call.hub.proposal(&call.by.project, call.param("id")).map(Json)
+            call.hub.proposal(&call.by.project, call.param("id")).map(Standing::from).map(Json)
         })
     };
     vec![

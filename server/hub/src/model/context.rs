@@ -13,6 +13,8 @@ use crate::error::{Result, require};
 
 /// The folders that clients sync.
 pub const FOLDERS: [&str; 5] = ["config", "context", "docs", "docs-cache", "rules"];
+/// Those of them that the harness does not sync. It lists their files with an empty hash.
+const LATER_FOLDERS: [&str; 2] = ["context/", "docs/"];
 /// How the path of a marked block of `CLAUDE.md` begins.
 pub const BLOCK_PREFIX: &str = "CLAUDE.md#";
 
@@ -93,12 +95,13 @@ impl Manifest {
     }
 
     /// The paths at which `local` differs. A block counts only if the client has it, since not
-    /// every client knows of blocks and not every `CLAUDE.md` has the markers.
+    /// every client knows of blocks and not every `CLAUDE.md` has the markers. So does a file that
+    /// the client knows of and cannot sync.
     pub(crate) fn drift(&self, local: &Hashes) -> Vec<String> {
-        let differs = |asset: &&Asset| match local.get(&asset.path).filter(|hash| !hash.is_empty())
-        {
-            Some(hash) => *hash != asset.sha256,
-            None => !asset.path.starts_with(BLOCK_PREFIX),
+        let differs = |asset: &&Asset| match local.get(&asset.path) {
+            Some(hash) if !hash.is_empty() => *hash != asset.sha256,
+            Some(_) if LATER_FOLDERS.iter().any(|folder| asset.path.starts_with(folder)) => false,
+            _ => !asset.path.starts_with(BLOCK_PREFIX),
         };
         self.files.iter().filter(differs).map(|asset| asset.path.clone()).collect()
     }

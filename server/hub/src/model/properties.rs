@@ -152,7 +152,8 @@ proptest! {
                 };
                 assert_eq!(gate, changed);
                 assert!(!has_passed(after, *gate) || evidence == "seen");
-                assert!(!has_passed(before, *gate) || cause.as_deref() == Some("seen"));
+                let is_explained = evidence == "seen" || cause.as_deref() == Some("seen");
+assert!(!has_passed(before, *gate) || is_explained);
             }
         });
     }

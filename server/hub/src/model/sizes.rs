@@ -45,6 +45,10 @@ pub(crate) fn check_sizes(event: &Event) -> Result<()> {
             require!(*dropped >= 1, "a gap drops at least one event");
             fit(&[("reason", reason)])
         }
+        Event::AgentTokenUsage { epic, .. } => {
+            limits::line("the epic", epic)?;
+            limits::text("the payload", &event.payload().to_string(), limits::DESCRIPTION_CHARS)
+        }
         Event::TreeVerified { tree, summary, findings, .. } => {
             limits::list("findings", findings.len())?;
             findings.iter().try_for_each(|kind| limits::line("a finding", kind))?;

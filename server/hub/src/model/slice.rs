@@ -263,6 +263,7 @@ impl Slice {
             }
             Event::ProgressNoted { .. }
             | Event::ProjectFactUpdated { .. }
+            | Event::AgentTokenUsage { .. }
             | Event::TelemetryGap { .. } => {}
         }
         if outdates_resume_hint(event) {
@@ -299,9 +300,11 @@ impl Slice {
                 );
             }
             Verdict::Fail => {
+                let is_explained =
+                    cause.into_iter().chain([evidence]).any(|it| !it.trim().is_empty());
                 require!(
-                    !self.has_passed(gate) || cause.is_some_and(|cause| !cause.trim().is_empty()),
-                    "gate {gate} has passed, so failing it needs a cause"
+                    !self.has_passed(gate) || is_explained,
+                    "gate {gate} has passed, so failing it needs a cause or evidence"
                 );
                 self.cycles_spent = self.cycles_spent.saturating_add(1);
             }

@@ -19,6 +19,7 @@ mod projects;
 mod properties;
 mod proposals;
 mod releases;
+pub(crate) mod replies;
 pub mod requests;
 mod transfer;
 pub mod views;

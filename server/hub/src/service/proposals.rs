@@ -1,10 +1,9 @@
 //! Agents propose context files, epics and changes to the graph. Nothing changes until a person
 //! approves.
 
-use schemars::JsonSchema;
-use serde::Serialize;
 use trycore_proto::event::MAX_TEXT_CHARS;
 
+use super::replies::Filed;
 use super::requests::{EpicProposal, GraphProposal, ProposedStory};
 use super::views::Delta;
 use super::{Work, new_id};
@@ -14,21 +13,6 @@ use crate::model::context::{AssetType, File};
 use crate::model::epic::{Draft, StoryDraft};
 use crate::model::proposal::{Overwrite, Proposal, ProposalStatus, Subject};
 use crate::model::{limits, sha256};
-
-#[derive(Serialize, JsonSchema)]
-pub(crate) struct Filed {
-    id: String,
-    status: ProposalStatus,
-    #[serde(flatten)]
-    effect: Option<Effect>,
-}
-
-/// What approving would change in the graph as it is now.
-#[derive(Serialize, JsonSchema)]
-struct Effect {
-    delta: Delta,
-    empty_delta: bool,
-}
 
 impl Hub {
     /// Oldest first.
@@ -152,7 +136,8 @@ impl Hub {
         let id = sha256(&format!("{kind} {} {sent_id}", agent.key))[..12].to_owned();
         self.write(&agent.project, |work| {
             if let Some(known) = work.find::<Proposal>(&id)? {
-                return Ok(Filed::new(&known, work.rehearse(&known.subject).unwrap_or_default()));
+                let delta = work.rehearse(&known.subject).unwrap_or_default();
+                return work.filed(&known, delta);
             }
             let current = work.project.graph_version;
             if graph_version.is_some_and(|version| version != current) {
@@ -163,12 +148,15 @@ impl Hub {
                 return Err(stale.with("graph_version", current));
             }
             let delta = work.rehearse(&subject)?;
+            if matches!(subject, Subject::Graph(_)) && delta == Delta::default() {
+                return Ok(Filed::nothing());
+            }
             let basis = Some(work.outlook(&subject)?.fingerprint());
             let proposal =
                 Proposal { basis, ..Proposal::new(id, &agent.key, subject, work.tx.now) };
             work.put(&proposal)?;
             work.audit(&agent.key, "proposal.filed", &proposal.id)?;
-            Ok(Filed::new(&proposal, delta))
+            work.filed(&proposal, delta)
         })
     }
 }
@@ -203,14 +191,6 @@ impl Work<'_, '_> {
             known.join(", ")
         );
         Ok(())
-    }
-}
-
-impl Filed {
-    fn new(proposal: &Proposal, delta: Delta) -> Filed {
-        let is_asset = matches!(proposal.subject, Subject::Asset(_));
-        let effect = (!is_asset).then(|| Effect { empty_delta: delta == Delta::default(), delta });
-        Filed { id: proposal.id.clone(), status: proposal.status, effect }
     }
 }
 
