@@ -101,15 +101,21 @@ impl Policy {
         &self.protected_branches
     }
 
-    /// Without the slash that must follow them; never empty.
+    /// Without the slash that must follow them; never empty. One like `worktree-*` needs none.
     pub fn branch_prefixes(&self) -> &[String] {
         &self.branch_prefixes
     }
 
+    /// How the name of a work branch may begin: with `feature/`, say.
+    pub fn branch_starts(&self) -> impl Iterator<Item = String> {
+        self.branch_prefixes.iter().map(|prefix| match prefix.strip_suffix("-*") {
+            Some(start) => format!("{start}-"),
+            None => format!("{prefix}/"),
+        })
+    }
+
     pub(crate) fn accepts_prefix_of(&self, branch: &str) -> bool {
-        let mut rests =
-            self.branch_prefixes.iter().filter_map(|prefix| branch.strip_prefix(prefix));
-        rests.any(|rest| rest.starts_with('/'))
+        self.branch_starts().any(|start| branch.starts_with(&start))
     }
 
     pub fn mode(&self, guard: Guard) -> Mode {
@@ -157,8 +163,9 @@ impl Policy {
         if let Some(branch) = protected.find(|b| !new.protected_branches.contains(b)) {
             return Some(format!("stops protecting {branch}"));
         }
-        let added = new.branch_prefixes.iter().find(|p| !self.branch_prefixes.contains(p))?;
-        Some(format!("accepts the branch prefix {added}/"))
+        let added =
+            new.branch_starts().find(|start| self.branch_starts().all(|it| it != *start))?;
+        Some(format!("accepts the branch prefix {added}"))
     }
 }
 

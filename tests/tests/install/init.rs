@@ -95,7 +95,8 @@ fn settings_that_are_a_symlink_stay_one() {
     let real = repo.write("../dotfiles/settings.json", "{}");
     repo.write(".claude/keep", "");
     platform::symlink(&real, &repo.path(SETTINGS));
-    repo.init();
+    repo.init().stderr_has("dotfiles/settings.json, which is outside the repository");
+    repo.trycore("uninstall").success().says("settings.json lies outside");
     assert!(repo.path(SETTINGS).is_symlink());
     assert_eq!(hooks(&repo.read_json(&real), "Stop"), ["trycore hook Stop"]);
 }

@@ -94,8 +94,8 @@ impl Host for Hosting {
     }
 
     async fn branch_prefix(&self, root: &Path) -> Result<String> {
-        let prefixes = self.owner(root).await?.view.settings.branch_prefixes();
-        Ok(prefixes.first().map(|prefix| format!("{prefix}/")).unwrap_or_default())
+        let starts = self.owner(root).await?.view.settings.branch_starts();
+        Ok(starts.into_iter().next().unwrap_or_default())
     }
 
     async fn adopt(&self, root: &Path, worktree: &Path) -> Result<()> {

@@ -23,7 +23,6 @@ pub fn check(action: &Action, context: &Context) -> Option<Objection> {
 }
 
 fn commit(repo: &Path, branch: Option<&Text>, policy: &Policy) -> Option<Objection> {
-    let prefixes = policy.branch_prefixes();
     let place = match branch {
         None => "a detached HEAD".to_owned(),
         Some(name) if policy.protected_branches().iter().any(|protected| **protected == **name) => {
@@ -33,12 +32,13 @@ fn commit(repo: &Path, branch: Option<&Text>, policy: &Policy) -> Option<Objecti
         Some(name) if name.known().is_none() => return Some(unknown_commit(repo)),
         Some(name) => format!("{}, which has no accepted prefix", shown(name)),
     };
+    let starts: Vec<String> = policy.branch_starts().collect();
     Some(Broken(format!(
-        "this would commit on {place}, in {}. Create a work branch first, with `git switch -c {}/NAME` \
-         (accepted prefixes: {}/), and commit there.",
+        "this would commit on {place}, in {}. Create a work branch first, with `git switch -c {}NAME` \
+         (accepted prefixes: {}), and commit there.",
         shown_path(repo),
-        prefixes[0],
-        prefixes.join("/, "),
+        starts[0],
+        starts.join(", "),
     )))
 }
 

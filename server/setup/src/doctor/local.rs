@@ -12,6 +12,7 @@ use trycore_worker::settings::{Mode, Settings};
 use trycore_worker::store;
 
 use super::Check;
+use crate::init;
 
 pub fn files_and_settings(view: &View, settings: &Settings) -> Vec<Check> {
     let state_dir = view.layout.worktree.state_dir();
@@ -28,6 +29,7 @@ pub fn files_and_settings(view: &View, settings: &Settings) -> Vec<Check> {
         broken.extend(view.build_state().and_then(|parsed| (*parsed).as_ref().err().cloned()));
     }
 
+    let unignored = credentials.exists().then(|| init::check_token_is_ignored(&view.layout).err());
     let exposed = [credentials, state_dir.clone()]
         .into_iter()
         .filter(|path| path.exists() && !platform::is_private(path));
@@ -52,12 +54,15 @@ pub fn files_and_settings(view: &View, settings: &Settings) -> Vec<Check> {
             "every file parses",
             "Correct the variable, or the file at that line and column.",
         ),
-        Check::unless(
-            "permissions",
-            &exposed,
-            "the token and the state are private",
-            platform::HOW_TO_MAKE_PRIVATE,
-        ),
+        match unignored.flatten() {
+            Some(fault) => Check::fail("permissions", fault, "`trycore init` may do that for you."),
+            None => Check::unless(
+                "permissions",
+                &exposed,
+                "the token and the state are private",
+                platform::HOW_TO_MAKE_PRIVATE,
+            ),
+        },
         Check::unless(
             "database",
             &corrupt,

@@ -70,9 +70,12 @@ fn allow_ops(settings: &mut Value) -> Result<(), Misshapen> {
     Ok(())
 }
 
+pub fn user_settings_file() -> Option<PathBuf> {
+    let configured = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+    Some(configured.or_else(|| Some(env::home_dir()?.join(".claude")))?.join("settings.json"))
+}
+
 /// Only read. If it does not parse, Claude Code shows no status line from it either.
 fn user_settings() -> Value {
-    let configured = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
-    let folder = configured.or_else(|| Some(env::home_dir()?.join(".claude")));
-    folder.and_then(|f| files::read_json(&f.join("settings.json")).ok()?).unwrap_or_default()
+    user_settings_file().and_then(|file| files::read_json(&file).ok()?).unwrap_or_default()
 }

@@ -8,8 +8,34 @@ fn ask(root: &Path, args: &[&str]) -> String {
     Git::here(root).text_blocking(args).unwrap_or_default()
 }
 
-pub fn is_tracked(root: &Path, name: &str) -> bool {
-    !ask(root, &["ls-files", "--", name]).is_empty()
+/// Whether git refuses to work here because the repository is another user's.
+pub fn distrusts(root: &Path) -> bool {
+    let refusal = Git::here(root).text_blocking(&["rev-parse", "--git-dir"]).err();
+    // The setting's name is the part that is never translated.
+    refusal.is_some_and(|refusal| refusal.to_string().contains("safe.directory"))
+}
+
+pub fn is_tracked(root: &Path, name: impl AsRef<Path>) -> bool {
+    let name = name.as_ref().to_string_lossy();
+    !ask(root, &["--literal-pathspecs", "ls-files", "--", &name]).is_empty()
+}
+
+pub fn ignores(folder: &Path, path: &Path) -> bool {
+    !ask(folder, &["check-ignore", "--", &path.to_string_lossy()]).is_empty()
+}
+
+/// Whether `git add -A` would take a file at `path`, in whichever repository holds that.
+pub fn would_stage(path: &Path) -> bool {
+    path.ancestors().find(|folder| folder.is_dir()).is_some_and(|folder| {
+        ask(folder, &["rev-parse", "--is-inside-work-tree"]) == "true" && !ignores(folder, path)
+    })
+}
+
+/// The names of the branches here and at the remotes.
+pub fn branches(root: &Path) -> Vec<String> {
+    let local = ask(root, &["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]);
+    let remote = ask(root, &["for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes"]);
+    local.lines().chain(remote.lines()).map(str::to_owned).collect()
 }
 
 /// Whether the checkout holds anything besides prose and hidden files.

@@ -1,16 +1,17 @@
 //! The bash harness that trycore replaces: finding it, and making its scripts step aside.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use trycore_base::error::Result;
+use trycore_base::error::{Error, Result};
 use trycore_base::files::{self, Kind};
 use trycore_base::layout::{self, Layout};
-use trycore_base::platform;
+use trycore_base::{platform, text};
 
 use super::block::{self, Place};
-use super::changes::{Changes, Share};
+use super::changes::{Change, Changes, Link, Share};
 use super::{claude, hooks};
 
 const HEARTBEAT_PID: &str = ".claude/state/heartbeat.pid";
@@ -76,16 +77,34 @@ pub fn lacks_preambles(root: &Path) -> bool {
 
 pub fn add_preambles(layout: &Layout, changes: &mut Changes) -> Result<()> {
     let title = "in a clone set up by `trycore init`, trycore does this script's work";
-    scripts(layout.root()).try_for_each(|(path, handover)| {
-        changes.edit(
-            path,
-            (Share::MarkedBlock, "steps aside in a clone that is set up"),
-            |script| {
-                Ok(script
-                    .map(|old| block::set(old, title, &preamble(handover), Place::AfterShebang)))
-            },
-        )
-    })
+    let (share, purpose) = (Share::MarkedBlock, "steps aside in a clone that is set up");
+    for (path, handover) in scripts(layout.root()) {
+        let with_preamble =
+            |script: &[u8]| block::set(script, title, &preamble(handover), Place::AfterShebang);
+        if !path.is_symlink() {
+            changes.edit(path, (share, purpose), |script| Ok(script.map(with_preamble)))?;
+            continue;
+        }
+        // The harness links each script into its package, which all of its repositories share.
+        let target = fs::read_link(&path).map_err(Error::io("read", &path))?;
+        let before = Some(target.to_string_lossy().into_owned().into_bytes());
+        let after = Some(with_preamble(stand_in(&target).as_bytes()));
+        changes.insert(path, Change { before, after, share, link: Link::Replace, purpose });
+    }
+    Ok(())
+}
+
+/// A script that does what a link to `target` did, whether it is run or sourced.
+fn stand_in(target: &Path) -> String {
+    let folder = if target.is_relative() { r#""$(dirname "$BASH_SOURCE")"/"# } else { "" };
+    let script = format!("{folder}{}", text::shell_word(&target.to_string_lossy()));
+    format!(
+        r#"#!/usr/bin/env bash
+# This was a link to the script below.
+if [ "$BASH_SOURCE" = "$0" ]; then exec bash {script} "$@"; fi
+. {script}
+"#
+    )
 }
 
 /// Tells the preambles which program Claude Code's hooks run. A script steps aside only if it

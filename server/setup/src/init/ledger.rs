@@ -12,7 +12,7 @@ use trycore_base::files::{self, Kind};
 use trycore_base::text;
 use trycore_proto::repo::Worktree;
 
-use super::changes::{Change, Changes, Share};
+use super::changes::{Change, Changes, Link, Share};
 use super::json::{self, Document};
 use super::{block, hooks};
 
@@ -22,6 +22,16 @@ struct Entry {
     share: Share,
     before: Option<String>,
     written: String,
+    /// Whether `before` is the target of a link that stood there.
+    #[serde(default)]
+    was_link: bool,
+}
+
+impl Entry {
+    /// Whether `content` is the file that took a link's place, as it was written.
+    fn stands_for_a_link(&self, content: Option<&[u8]>) -> bool {
+        self.was_link && content.is_some_and(|content| text::sha256(content) == self.written)
+    }
 }
 
 pub struct Ledger {
@@ -56,14 +66,17 @@ impl Ledger {
 
     /// Notes changes that are about to be made.
     pub fn record(&mut self, changes: &Changes) -> Result<()> {
-        for (path, Change { before, after, share, .. }) in changes.iter() {
-            let original = match self.entries.get(self.key(path)) {
-                Some(entry) => self.undone(path, entry, before.as_deref())?,
-                None => before.clone(),
+        for (path, Change { before, after, share, link, .. }) in changes.iter() {
+            let (original, was_link) = match self.entries.get(self.key(path)) {
+                Some(entry) if *link == Link::Follow => (
+                    self.undone(path, entry, before.as_deref())?,
+                    entry.stands_for_a_link(before.as_deref()),
+                ),
+                _ => (before.clone(), *link == Link::Replace),
             };
             let before = original.map(|content| self.keep(&content)).transpose()?;
             let written = self.keep(after.as_deref().unwrap_or_default())?;
-            let entry = Entry { share: *share, before, written };
+            let entry = Entry { share: *share, before, written, was_link };
             self.entries.insert(self.key(path).to_owned(), entry);
         }
         let index = serde_json::to_vec_pretty(&self.entries).map_err(Error::new)?;
@@ -75,13 +88,16 @@ impl Ledger {
         let (mut changes, mut edited) = (Changes::default(), Vec::new());
         for (key, entry) in &self.entries {
             let path = self.base.join(key);
-            changes.edit(path.clone(), (entry.share, ""), |now| {
-                let undone = self.undone(&path, entry, now)?;
-                if entry.share == Share::WholeFile && now.is_some() && undone.as_deref() == now {
-                    edited.push(path);
-                }
-                Ok(undone)
-            })?;
+            let before = files::read(&path)?;
+            let after = self.undone(&path, entry, before.as_deref())?;
+            if after != before {
+                let restores = entry.stands_for_a_link(before.as_deref());
+                let link = if restores { Link::Restore } else { Link::Follow };
+                changes
+                    .insert(path, Change { before, after, share: entry.share, link, purpose: "" });
+            } else if entry.share == Share::WholeFile && before.is_some() {
+                edited.push(path);
+            }
         }
         Ok((changes, edited))
     }

@@ -11,9 +11,11 @@ mod hooks;
 mod ignore;
 mod json;
 mod ledger;
+mod links;
 mod plan;
 pub mod plugin;
 mod removal;
+mod site;
 mod starter;
 mod status_line;
 
@@ -30,6 +32,8 @@ pub use commands::{Chosen, Command};
 pub use git::has_code;
 pub use harness::retire_heartbeat;
 pub use hooks::{HookedCli, SHIM};
+pub use ignore::check_token_is_ignored;
+pub use links::{name_in_git, resolve};
 pub use plan::{Plan, Request};
 pub use removal::Removal;
 

@@ -12,12 +12,12 @@ use trycore_worker::credentials::{Credentials, Token};
 use trycore_worker::settings::{Config, Mode};
 use trycore_worker::setup::{EMBEDDED, Setup};
 
-use super::changes::{Changes, JsonFile, Share};
+use super::changes::{Changes, JsonFile, Link, Share};
 use super::choice::{self, Found};
 use super::commands::{self, Chosen};
 use super::hooks::{HookedCli, SHIM};
 use super::ledger::Ledger;
-use super::{Scope, claude, git, harness, ignore, json, starter};
+use super::{Scope, claude, git, harness, ignore, json, links, site, starter};
 
 pub struct Request {
     pub mode: Option<Mode>,
@@ -26,6 +26,8 @@ pub struct Request {
     pub agents: Vec<HookedCli>,
     /// The absolute path of the shim.
     pub shim: String,
+    /// Where the command was typed, with links resolved.
+    pub folder: PathBuf,
 }
 
 pub struct Plan {
@@ -49,6 +51,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(layout: &Layout, request: &Request) -> Result<Plan> {
+        site::check(layout.root(), &request.folder, request.scope)?;
         let settings = claude::Settings::open(layout)?;
         let has_harness = harness::is_installed(layout, &settings.shared.value);
         let found = survey(layout, has_harness)?;
@@ -77,6 +80,14 @@ impl Plan {
         plan.add_starters(&found)?;
         plan.record_choice(request, &found)?;
         plan.ignore_private_files()?;
+        plan.stay_inside()?;
+        if request.folder != layout.root() {
+            plan.warnings.push(format!(
+                "The hooks are in {}. Start agents there: a session that starts in a folder below \
+                 it may load none, and is then not guarded.",
+                layout.root().display()
+            ));
+        }
         if request.scope == Some(Scope::Clone) && scope == Scope::Team {
             plan.warnings.push(format!(
                 "{} has the hooks already, and a local copy would run them twice, so none is made.",
@@ -114,6 +125,9 @@ impl Plan {
         self.exclusions.apply()?;
         self.ledger.record(&self.changes)?;
         self.changes.apply()?;
+        if self.setup.hub.is_some() {
+            ignore::check_token_is_ignored(&self.layout)?;
+        }
         self.obsolete_credentials.iter().try_for_each(|path| files::remove(path))?;
         if let (Some(url), Some(token)) = (self.remote_hub(), token) {
             Credentials::store(&self.layout.own(layout::CREDENTIALS), url, token)?;
@@ -133,8 +147,18 @@ impl Plan {
             return Ok(());
         }
         starter::SKILLS.into_iter().try_for_each(|(name, text)| {
-            let name = format!("{}/{name}/SKILL.md", agent.skills_folder());
-            let path = self.layout.own(&name);
+            let path = self.layout.own(&format!("{}/{name}/SKILL.md", agent.skills_folder()));
+            if let Some(stray) = links::stray(&self.layout, &path).filter(|it| it.target.is_some())
+            {
+                let warning = format!(
+                    "{stray}, so trycore's skills are not put there. `trycore generate plugin DIR` \
+                     writes them for you to copy."
+                );
+                if !self.warnings.contains(&warning) {
+                    self.warnings.push(warning);
+                }
+                return Ok(());
+            }
             self.changes.edit(path.clone(), (Share::WholeFile, "teaches the agent"), |old| {
                 let edited = old.filter(|old| !self.ledger.wrote(&path, old));
                 Ok(Some(edited.unwrap_or(text.as_bytes()).to_vec()))
@@ -148,7 +172,8 @@ impl Plan {
         }
         // A team's hub may govern the policy.
         if self.remote_hub().is_none() {
-            let policy = starter::policy(git::trunk(self.layout.root()));
+            let root = self.layout.root();
+            let policy = starter::policy(git::trunk(root), &git::branches(root));
             self.start_with(layout::POLICY, policy, "what the guards stop")?;
         }
         self.start_with(layout::ASSET_TYPES, starter::asset_types(), "what agents may propose")?;
@@ -190,9 +215,10 @@ impl Plan {
     }
 
     fn ignore_private_files(&mut self) -> Result<()> {
-        let root = self.layout.root();
-        if self.setup.hub.is_some() && git::is_tracked(root, layout::CREDENTIALS) {
-            let name = layout::CREDENTIALS;
+        let token = links::name_in_git(&self.layout, &self.layout.own(layout::CREDENTIALS));
+        let is_tracked = |name: &PathBuf| git::is_tracked(self.layout.root(), name);
+        if let Some(name) = token.filter(|name| self.setup.hub.is_some() && is_tracked(name)) {
+            let name = name.display();
             return Err(Error::new(format!("git tracks {name}, so your token would be committed"))
                 .hint(format!("Run `git rm --cached {name}`, and replace any token it held.")));
         }
@@ -201,11 +227,37 @@ impl Plan {
             Scope::Team => ignore::in_gitignore(&self.layout, &mut self.changes)?,
             Scope::Clone => {
                 let new = self.changes.iter().filter(|(_, change)| change.before.is_none());
-                let created = new.map(|(path, _)| path.to_owned()).chain(self.ledger.created());
-                only_here.extend(created.filter_map(|p| Some(p.strip_prefix(root).ok()?.into())));
+                only_here.extend(new.map(|(path, _)| path.to_owned()).chain(self.ledger.created()));
             }
         }
         self.exclusions = ignore::in_exclude(&self.layout, &only_here)?;
+        Ok(())
+    }
+
+    /// Refuses to write what other projects may share. A settings file that is itself a link was
+    /// put there to be used, so it is written, and named.
+    fn stay_inside(&mut self) -> Result<()> {
+        let token = self.setup.hub.as_ref().map(|_| self.layout.own(layout::CREDENTIALS));
+        if let Some(stray) = token.and_then(|path| links::stray(&self.layout, &path)) {
+            return Err(stray.refusal());
+        }
+        for (path, change) in self.changes.iter() {
+            if site::is_everyones(path) {
+                let why = format!("{} is your own, and every project loads it", path.display());
+                return Err(
+                    Error::new(why).hint("Run `trycore init --local`, which leaves it alone.")
+                );
+            }
+            let written = path.parent().filter(|_| change.link == Link::Replace).unwrap_or(path);
+            let Some(stray) = links::stray(&self.layout, written) else { continue };
+            if stray.link != path || stray.target.is_none() || change.share != Share::JsonValues {
+                return Err(stray.refusal());
+            }
+            self.warnings.push(format!(
+                "{stray}. Whatever else uses that file gets these changes too, and `trycore \
+                 uninstall` leaves them."
+            ));
+        }
         Ok(())
     }
 

@@ -1,11 +1,13 @@
 //! What `init` tells the person.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use trycore_base::{layout, text};
+use trycore_base::layout::{self, Layout};
+use trycore_base::text;
 use trycore_runs::CONFIG_FILE;
-use trycore_setup::init::{Chosen, Command, HookedCli, Plan, Scope};
+use trycore_setup::init::{self, Chosen, Command, HookedCli, Plan, Request, Scope};
 use trycore_worker::settings::Mode;
 
 use super::listing::{self, Line};
@@ -18,8 +20,8 @@ pub enum ProjectKind {
 }
 
 const POLICY: &str = "\
-policy.json keeps agents from committing on or pushing to main, has them work on feature/, fix/ or
-chore/ branches, and asks you before a destructive command. Edit it to change the branches, or to
+policy.json keeps agents from committing on or pushing to main, has them work on branches such
+as feature/…, and asks you before a destructive command. Edit it to change the branches, or to
 set any guard to deny, ask or off.";
 
 const PROOF: &str = "\
@@ -110,14 +112,17 @@ pub fn guidance(
 
 /// Commands, in the order to type them.
 pub fn next_steps(
+    layout: &Layout,
+    request: &Request,
     plan: &Plan,
-    agents: &[HookedCli],
-    lines: &[Line],
     kind: Option<ProjectKind>,
 ) -> Vec<String> {
     let mut steps = Vec::new();
+    if request.folder != layout.root() {
+        steps.push(format!("cd {}", text::shell_word(&layout.root().to_string_lossy())));
+    }
     if plan.scope == Scope::Team {
-        steps.extend(commit(lines));
+        steps.extend(commit(layout, plan));
     }
     if kind == Some(ProjectKind::Greenfield) {
         steps.push("trycore hub fact scaffold_confirmed true    # once the skeleton runs".into());
@@ -131,7 +136,7 @@ pub fn next_steps(
         (None, _) if plan.setup.is_embedded() => "trycore hub board",
         (None, _) => "trycore doctor",
     }));
-    let agent = agents.first().unwrap_or(&HookedCli::Claude).program();
+    let agent = request.agents.first().unwrap_or(&HookedCli::Claude).program();
     steps.push(match plan.setup.mode {
         Mode::Runtime => {
             format!(r#"trycore work    # or by hand: {agent} "Claim the next slice and build it""#)
@@ -142,15 +147,15 @@ pub fn next_steps(
 }
 
 /// Teammates and new worktrees get the hooks only from a commit.
-fn commit(lines: &[Line]) -> Option<String> {
-    let paths = lines.iter().map(|line| Path::new(&line.path));
-    let is_shared = |path: &&Path| {
-        path.is_relative() && !path.starts_with(".git") && !path.ends_with(layout::LOCAL_SETTINGS)
-    };
-    let mut tops: Vec<_> =
-        paths.filter(is_shared).filter_map(|p| p.iter().next()?.to_str()).collect();
-    tops.sort_unstable();
-    tops.dedup();
-    (!tops.is_empty())
-        .then(|| format!(r#"git add {} && git commit -m "Set up trycore""#, tops.join(" ")))
+fn commit(layout: &Layout, plan: &Plan) -> Option<String> {
+    let mut names = BTreeSet::new();
+    for (path, _) in plan.changes.iter().filter(|(path, _)| !path.ends_with(layout::LOCAL_SETTINGS))
+    {
+        let Ok(name) = path.strip_prefix(layout.root()) else { continue };
+        names.extend(name.iter().next().map(PathBuf::from));
+        // Git adds a link, and not the files behind it.
+        names.extend(init::name_in_git(layout, path).filter(|real| real != name));
+    }
+    let words = text::join(names.iter().map(|name| text::shell_word(&name.to_string_lossy())), " ");
+    (!names.is_empty()).then(|| format!(r#"git add {words} && git commit -m "Set up trycore""#))
 }

@@ -49,7 +49,8 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<()> {
     let layout = Layout::new(daemon::current_worktree()?);
-    let mut plan = Plan::new(&layout, &args.request()?)?;
+    let request = args.request()?;
+    let mut plan = Plan::new(&layout, &request)?;
     let mut lines = listing::lines(layout.root(), &plan.changes, args.dry_run);
     lines.extend(listing::lines(layout.root(), &plan.exclusions, args.dry_run));
     let mut warnings = warnings(&plan);
@@ -65,7 +66,7 @@ pub async fn run(args: Args) -> Result<()> {
                 .hint("Then run `trycore init` again.")
         })?;
     }
-    let next = advice::next_steps(&plan, &args.agents, &lines, kind);
+    let next = advice::next_steps(&layout, &request, &plan, kind);
     if args.json {
         output::json(&json!({
             "dry_run": args.dry_run,
@@ -98,6 +99,7 @@ impl Args {
             scope: self.local.then_some(Scope::Clone).or(self.team.then_some(Scope::Team)),
             agents: self.agents.clone(),
             shim: shim.to_string_lossy().into_owned(),
+            folder: init::resolve(&env::current_dir().map_err(Error::new)?),
         })
     }
 

@@ -30,6 +30,10 @@ pub async fn run(args: Args) -> Result<()> {
     let stays = |path: &_, why| format!("{} {why}.", listing::relative(layout.root(), path));
     let mut notes: Vec<_> =
         removal.edited.iter().map(|p| stays(p, "was edited, and stays")).collect();
+    let outside = removal.outside.iter();
+    notes.extend(
+        outside.map(|p| stays(p, "lies outside the repository, through a link, and stays")),
+    );
     let mut handed_back = 0;
     let heading = if !removal.is_needed() {
         "trycore is not set up in this clone, so there is nothing to undo.".to_owned()
@@ -37,8 +41,10 @@ pub async fn run(args: Args) -> Result<()> {
         "Nothing was changed. Without --dry-run, this stops the daemon and does the above.".into()
     } else {
         handed_back = wind_down(&layout, &removal, &mut notes).await?;
+        let outside = removal.outside.clone();
         removal.apply()?;
-        let committed = init::installed_guard_commands(&layout).into_iter();
+        let installed = init::installed_guard_commands(&layout).into_iter();
+        let committed = installed.filter(|(path, _)| !outside.contains(path));
         notes.extend(
             committed.map(|(path, _)| stays(&path, "keeps hooks that this clone did not add")),
         );

@@ -68,9 +68,9 @@ impl SettingsFiles {
         self.allowlist.0.get(&self.allowlist.1)
     }
 
-    /// The prefixes that a work branch may have.
-    pub fn branch_prefixes(&self) -> Vec<String> {
-        self.policy().as_ref().as_ref().unwrap_or(&Policy::default()).branch_prefixes().to_vec()
+    /// How the name of a work branch may begin.
+    pub fn branch_starts(&self) -> Vec<String> {
+        self.policy().as_ref().as_ref().unwrap_or(&Policy::default()).branch_starts().collect()
     }
 
     /// One message for each settings file that does not parse.

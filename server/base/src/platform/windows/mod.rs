@@ -50,6 +50,10 @@ pub fn make_readable(_: &File) -> io::Result<()> {
     Ok(())
 }
 
+pub fn link_file(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::windows::fs::symlink_file(target, link)
+}
+
 pub fn is_private(path: &Path) -> bool {
     access::is_private(path).unwrap_or(false)
 }
