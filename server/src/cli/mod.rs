@@ -1,6 +1,7 @@
 //! The command line. `trycore X` and `trycored X` both end here, except for forwarded calls.
 
 pub mod agents;
+mod bare_hook;
 mod confine;
 mod console;
 pub mod daemon;
@@ -107,6 +108,9 @@ pub fn main() -> ExitCode {
         return relay::main();
     }
     clap_complete::CompleteEnv::with_factory(Cli::command).complete();
+    if let Some(reply) = args.is_empty().then(bare_hook::answer).flatten() {
+        return reply.emit();
+    }
     let matches =
         help::grouped(Cli::command()).try_get_matches_from(runs::respelled(env::args_os()));
     match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
@@ -144,7 +148,9 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Gc(args) => gc::run(args).await,
             Command::Outbox(args) => outbox::run(args).await,
             Command::Undo(args) => undo::run(args).await,
-            Command::Serves { args } => Ok(ExitCode::from(u8::from(!ops::is_served(&args)))),
+            Command::Serves { args } => {
+                Ok(ExitCode::from(u8::from(!ops::is_served(&args, relay::hub_is_ours))))
+            }
             // They are declared for `--help`. Written as it shows them, they never get this far.
             Command::Ops(_) | Command::Hook { .. } | Command::Statusline { .. } => {
                 Err(Error::new("that command takes no such arguments")

@@ -9,6 +9,7 @@ use trycore_base::error::{Error, Result};
 use trycore_base::layout::Layout;
 use trycore_daemon::api;
 use trycore_daemon::launch::Launcher;
+use trycore_proto::backlog::Capability;
 use trycore_proto::call::{Call, Route};
 use trycore_proto::exchange::Failure;
 use trycore_proto::local::{Caller, HookEvent, Reply};
@@ -162,4 +163,12 @@ fn judge_alone(worktree: Worktree, caller: &Caller, payload: &[u8]) -> Reply {
 pub fn view_of(worktree: Worktree) -> View {
     let mode = Setup::load(&worktree).map_or(Mode::Runtime, |setup| setup.mode);
     View::open(Layout::new(worktree), mode)
+}
+
+/// Whether this worktree's hub takes more than the protocol, as far as is known without asking it.
+pub fn hub_is_ours() -> bool {
+    Worktree::discover(Path::new(".")).is_some_and(|worktree| {
+        Setup::load(&worktree).is_ok_and(|setup| setup.is_embedded())
+            || view_of(worktree).record().projection.capabilities.contains(&Capability::Backlog)
+    })
 }

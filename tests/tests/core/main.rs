@@ -21,6 +21,7 @@ mod nudges;
 mod ops;
 mod outbox;
 mod release;
+mod reports;
 mod session_start;
 mod sync;
 mod undo;

@@ -4,14 +4,18 @@
 #![allow(clippy::unwrap_used)]
 
 mod commands;
+mod copilot;
 mod harness;
 mod hubs;
 mod init;
+mod links;
 mod mcp;
+mod old_clients;
 mod other_agents;
 mod packaging;
 mod plugin;
 mod service;
+mod site;
 mod status_line;
 mod support;
 mod switch;

@@ -36,6 +36,13 @@ impl Process {
         Process::find(behind.unwrap_or(parent))
     }
 
+    /// Whether this is the process `pid`, or started it through any number of others.
+    pub fn is_behind(self, pid: u32) -> bool {
+        // Where ids are reused, a line of parents can come back to itself.
+        let mut line = std::iter::successors(Some(pid), |pid| parent_of(*pid)).take(64);
+        line.any(|pid| pid == self.pid)
+    }
+
     pub fn is_alive(self) -> bool {
         Process::find(self.pid) == Some(self)
     }

@@ -15,6 +15,8 @@ use crate::store::Store;
 
 /// Past this many, the one that was heard from longest ago is forgotten, dead ones first.
 const MAX_SESSIONS: usize = 256;
+/// How the id begins of a session that is a plain terminal.
+pub const TERMINAL: &str = "terminal";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Session {
@@ -83,6 +85,15 @@ impl Sessions {
             entry.session.process.take_if(|process| !process.is_alive());
             entry.session.process.is_some()
         })
+    }
+
+    /// The processes of the agents' sessions that are alive.
+    pub fn agents_at_work(&self) -> Vec<Process> {
+        let entries = self.entries.lock();
+        let of_agents = entries.iter().filter(|(id, _)| !id.starts_with(TERMINAL));
+        of_agents
+            .filter_map(|(_, entry)| entry.session.process.filter(|it| it.is_alive()))
+            .collect()
     }
 
     pub fn knows(&self, id: &str) -> bool {

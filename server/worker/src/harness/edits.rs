@@ -11,6 +11,8 @@ use trycore_base::layout::{self, Layout};
 use trycore_base::{clock, loose};
 use trycore_proto::event::Event;
 
+use crate::link::dialect;
+
 const ATTEMPTS: usize = 20;
 
 /// Applies `change` to the state; none if there is no file. Should the file change meanwhile,
@@ -111,29 +113,35 @@ pub fn record(slice: &mut Object, event: &Event, now: Timestamp) {
             continuity(slice, changes);
         }
         Event::WiringChecklistSeeded { items } => {
-            let items = items.iter().map(|item| {
-                json!({ "id": item.item_id, "kind": item.kind, "ref": item.reference, "status": "failing", "evidence": "" })
-            });
+            let items = items.iter().map(|it| new_item(&it.item_id, &it.kind, &it.reference));
             slice.insert("wiring_checklist".to_owned(), items.collect());
         }
         Event::WiringItemUpdated { item_id, status, kind, reference, evidence } => {
             let mut items = list(slice, "wiring_checklist");
-            let is_it = |item: &Value| item["id"] == **item_id || item["item_id"] == **item_id;
-            let at = items.iter().position(is_it).unwrap_or_else(|| {
-                items.push(json!({ "id": item_id, "kind": kind, "ref": reference }));
+            let known = dialect::wiring(&items).position(|(id, _)| id == *item_id);
+            let at = known.unwrap_or_else(|| {
+                items.push(Value::Null);
                 items.len() - 1
             });
-            for (key, value) in
-                [("kind", kind), ("ref", reference)].into_iter().filter(|(_, v)| !v.is_empty())
-            {
-                items[at][key] = json!(value);
+            if !items[at].is_object() {
+                items[at] = new_item(item_id, kind, reference);
             }
             items[at]["status"] = json!(status);
-            items[at]["evidence"] = json!(evidence);
+            let given = [("kind", kind), ("ref", reference), ("evidence", evidence)];
+            for (key, value) in given.into_iter().filter(|(_, value)| !value.is_empty()) {
+                items[at][key] = json!(value);
+            }
             slice.insert("wiring_checklist".to_owned(), items.into());
         }
         _ => {}
     }
+}
+
+/// An item with every key that the file's schema asks for.
+fn new_item(id: &str, kind: &str, reference: &str) -> Value {
+    let kind = if kind.is_empty() { "integration_point" } else { kind };
+    let reference = if reference.is_empty() { id } else { reference };
+    json!({ "id": id, "kind": kind, "ref": reference, "status": "failing", "evidence": "" })
 }
 
 /// Writes the context monitor's handoff.

@@ -5,6 +5,8 @@ use trycore_base::loose::{first, first_text, items, text};
 use trycore_base::text::cut;
 use trycore_proto::event::{MAX_SUMMARY_CHARS, MAX_TEXT_CHARS, WiringItem};
 
+use crate::link::dialect;
+
 /// The type and payload that a hub takes today; none for a type that no hub takes.
 pub fn translate<'a>(event_type: &'a str, payload: &Value) -> Option<(&'a str, Value)> {
     let field = |places: &[&str]| first_text(payload, places).unwrap_or_default();
@@ -67,14 +69,16 @@ pub fn escalation_cause(gate: Option<&str>, phase: Option<&str>, reason: &str) -
     cut(&format!("{}{}{reason}", tag("gate", gate), tag("fase", phase)), MAX_TEXT_CHARS)
 }
 
-/// The items of a checklist, given as an array or as `{items}`. Those without an id are left out.
+/// The items of a checklist, given as an array or as `{items}`; none unless one has a name.
 pub fn wiring_items(checklist: &Value) -> Vec<WiringItem> {
-    let read = |item: &Value| {
-        Some(WiringItem {
-            item_id: first_text(item, &["/item_id", "/id"])?,
-            kind: text(&item["kind"]).unwrap_or_default(),
-            reference: text(&item["ref"]).unwrap_or_default(),
-        })
+    let all = items(first(checklist, &["/items", ""]));
+    if all.iter().all(|item| dialect::wiring_name(item).is_none()) {
+        return Vec::new();
+    }
+    let read = |(item_id, item): (String, &Value)| WiringItem {
+        item_id,
+        kind: text(&item["kind"]).unwrap_or_default(),
+        reference: text(&item["ref"]).unwrap_or_default(),
     };
-    items(first(checklist, &["/items", ""])).iter().filter_map(read).collect()
+    dialect::wiring(all).map(read).collect()
 }

@@ -99,6 +99,7 @@ impl<'a> Hook<'a> {
         }
         let situation = self.situation();
         warnings.extend(situation.warnings());
+        warnings.extend(self.agent.company(self.caller, &situation));
         let has_checks = crate::proof::has_checks(self.agent.layout());
         Say { agent: briefing::lines(&situation, &warnings, has_checks), person: warnings }
     }

@@ -74,7 +74,7 @@ pub fn slice(slice: &Value) -> Option<Slice> {
         wiring_failing: failing(first(slice, &["/wiring_checklist", "/wiring", "/wiring_failing"])),
         sub_slices_pending: names(
             items(&slice["sub_slices"]).iter().filter(is_pending),
-            &["/id", "/sub_slice_id"],
+            &["/id", "/sub_slice_id", "/title", "/titulo"],
         ),
         resume_hint: first_text(slice, &["/resume_hint", "/session_continuity/resume_hint"]),
         resolution: text(&slice["resolution"]["decision"]).map(|decision| {
@@ -127,12 +127,25 @@ fn checkpoint(checkpoint: &Value) -> Option<Checkpoint> {
 }
 
 fn failing(checklist: &Value) -> Vec<Wiring> {
-    let is_failing = |item: &&Value| item["status"].is_null() || item["status"] == "failing";
-    let read = |item: &Value| {
-        let item_id = text(item).or_else(|| first_text(item, &["/item_id", "/id"]))?;
-        Some(Wiring { item_id, kind: text(&item["kind"]) })
-    };
-    items(checklist).iter().filter(is_failing).filter_map(read).collect()
+    let is_failing = |item: &Value| item["status"].is_null() || item["status"] == "failing";
+    let failing = wiring(items(checklist)).filter(|(_, item)| is_failing(item));
+    failing.map(|(item_id, item)| Wiring { item_id, kind: text(&item["kind"]) }).collect()
+}
+
+/// Each item of a checklist with its id. One that has no name is called after its place.
+pub fn wiring(checklist: &[Value]) -> impl Iterator<Item = (String, &Value)> {
+    checklist.iter().zip(1..).map(|(item, place): (_, u32)| {
+        (wiring_name(item).unwrap_or_else(|| format!("item-{place}")), item)
+    })
+}
+
+/// Agents also write items that have a text and no id.
+pub fn wiring_name(item: &Value) -> Option<String> {
+    const MAX_ID_CHARS: usize = 300;
+    first_text(item, &["/item_id", "/id"]).or_else(|| {
+        let words = first_text(item, &["", "/item", "/name", "/title", "/description"])?;
+        Some(trycore_base::text::line(&words, MAX_ID_CHARS))
+    })
 }
 
 fn nudges(nudges: &Value) -> Vec<Nudge> {

@@ -20,7 +20,7 @@ use super::op::Outcome;
 pub struct Line {
     #[command(subcommand)]
     pub command: Command,
-    /// Print the result of mode, claim, verify, done, next-step or status as JSON
+    /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
 }
@@ -323,10 +323,11 @@ pub fn parse(args: &[String]) -> (Result<Line, clap::Error>, Vec<String>) {
 }
 
 /// Whether this command line is ours to serve, rather than one that only the harness has.
-pub fn is_served(args: &[String]) -> bool {
+/// `hub_is_ours` is asked only about a claim by name, which we send to no other hub.
+pub fn is_served(args: &[String], hub_is_ours: impl FnOnce() -> bool) -> bool {
     match parse(args) {
         (_, ignored) if !ignored.is_empty() => false,
-        (Ok(line), _) => !matches!(line.command, Command::Claim { epic: Some(_) }),
+        (Ok(line), _) => !matches!(line.command, Command::Claim { epic: Some(_) }) || hub_is_ours(),
         (Err(error), _) => error.kind() != ErrorKind::InvalidSubcommand,
     }
 }
@@ -353,12 +354,12 @@ mod tests {
         assert!(
             ["claim", "gate tdd", "release close-hint R1", "sync m1"]
                 .iter()
-                .all(|line| is_served(&words(line)))
+                .all(|line| is_served(&words(line), || false))
         );
         assert!(
             !["claim --epic E", "graph-sync --file f", "status --otel"]
                 .iter()
-                .any(|line| is_served(&words(line)))
+                .any(|line| is_served(&words(line), || false))
         );
     }
 }

@@ -1,15 +1,16 @@
 //! `claim`.
 
-use trycore_base::files;
-use trycore_base::text::labelled;
+use trycore_base::stored::Document;
+use trycore_base::{files, layout};
 use trycore_proto::backlog::{Capability, Wish};
 
+use super::labels::Sheet;
 use super::{Code, Done, Invocation, Stop, next_step};
 use crate::agent::{ClaimError, Claimed};
 use crate::link::Fault;
 use crate::link::claim::Conflict;
 use crate::outbox::Setback;
-use crate::projection::Slice;
+use crate::projection::{Projection, Slice};
 use crate::settings::Mode;
 
 impl Invocation {
@@ -27,20 +28,36 @@ impl Invocation {
             ));
         }
         self.prepare_for_hub().await?;
+        let company = self.agent.company(&self.caller, &self.situation());
         let wish =
             Wish { preferred_epic_strict: epic.is_some(), preferred_epic: epic, ..Wish::default() };
         match self.agent.claim_for(&wish, &mut self.notes).await.map_err(explain)? {
             Claimed::Slice(slice) => {
+                self.notes.extend(company);
                 let base = self.base(&slice).await;
-self.note_settings();
+                self.note_settings();
                 Ok(self.describe(&slice, base))
             }
             Claimed::Other(work) => {
-                Ok(self.report(&work, format!("The hub offers work that is not a slice:\n{}", files::pretty(&work))))
+                let offer = files::pretty(&work);
+                Ok(self.report(&work, format!("The hub offers work that is not a slice:\n{offer}")))
             }
             Claimed::Nothing => Err(Code::NoWork.announce(
                 "NO_WORK", "the hub has no slice for this agent now. A person adds one with `trycore hub epic add`.",
             )),
+        }
+    }
+
+    /// With a hub that is not ours, the harness's script claims by name, and leaves the slice in
+    /// the projection's file.
+    pub(super) async fn notice_scripts_claim(&self) {
+        let has_slice = |projection: &Projection| projection.active_slice.is_some();
+        if self.mode() != Mode::Runtime || has_slice(&self.agent.view.record().projection) {
+            return;
+        }
+        let file = Projection::read_file(&self.agent.layout().own(layout::PROJECTION));
+        if file.is_ok_and(|file| file.as_ref().is_some_and(has_slice)) {
+            self.try_refresh().await;
         }
     }
 
@@ -55,21 +72,21 @@ self.note_settings();
         let list = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
         let lease = self.situation().hub.lease.clone();
         let checkout = self.checkout(slice);
-        let mut text = labelled([
-            ("slice", Some(format!("{} {}", slice.slice_id, slice.name()))),
-            ("description", slice.description.clone()),
-            ("fase", Some(slice.phase_name().to_owned())),
-            ("gates abiertos", Some(slice.open_gates().join(", "))),
-            ("rama base", slice.branch.clone()),
-            ("change", slice.openspec_change.clone()),
-            ("docs", slice.docs_ref.clone()),
-            ("historias", list(&slice.hus)),
-            ("scope", list(&slice.files_scope)),
-            ("resolution", slice.resolution.clone()),
-            ("reopened", slice.reopened.as_ref().map(|reopened| reopened.reason.clone())),
-            ("pull request", slice.pull_request.clone()),
-            ("lease", lease.expires_at.as_ref().map(|until| format!("until {until}"))),
-        ]);
+        let mut sheet = Sheet::new(self.agent.layout());
+        sheet.line("slice", format!("{} {}", slice.slice_id, slice.name()));
+        sheet.line("description", slice.description.clone());
+        sheet.translated(["phase", "fase"], slice.phase_name().to_owned());
+        sheet.translated(["open gates", "gates abiertos"], slice.open_gates().join(", "));
+        sheet.translated(["branch", "rama base"], slice.branch.clone());
+        sheet.line("change", slice.openspec_change.clone());
+        sheet.line("docs", slice.docs_ref.clone());
+        sheet.translated(["stories", "historias"], list(&slice.hus));
+        sheet.line("scope", list(&slice.files_scope));
+        sheet.line("resolution", slice.resolution.clone());
+        sheet.line("reopened", slice.reopened.as_ref().map(|reopened| reopened.reason.clone()));
+        sheet.line("pull request", slice.pull_request.clone());
+        sheet.line("lease", lease.expires_at.as_ref().map(|until| format!("until {until}")));
+        let mut text = String::new();
         if let Some(checkpoint) = &slice.checkpoint {
             text += &format!(
                 "CHECKPOINT: {} at {}. Resume from there.\n",
@@ -81,7 +98,7 @@ self.note_settings();
         let next_step::Checkout { work_branch, .. } = checkout;
         self.report(
             &serde_json::json!({ "slice": slice, "lease": lease, "branch": work_branch, "base": base }),
-            text,
+            sheet.finish(&text),
         )
     }
 }

@@ -5,6 +5,7 @@ mod args;
 mod claim;
 mod done;
 mod git;
+mod labels;
 mod next_step;
 mod op;
 mod reading;
@@ -16,11 +17,12 @@ mod verify;
 mod way;
 
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use clap::error::ErrorKind;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use trycore_base::error::Error;
 use trycore_base::platform::Process;
 use trycore_base::process::Environment;
@@ -34,7 +36,7 @@ pub use self::args::{Line, is_served};
 pub use self::done::asked_gates;
 pub use self::op::Op;
 use self::reading::Files;
-use crate::agent::{Agent, Situation};
+use crate::agent::{Agent, Situation, TERMINAL};
 use crate::settings::{Mode, Settings};
 pub use crate::worktrees::Work;
 use crate::worktrees::Worktrees;
@@ -86,6 +88,8 @@ struct Invocation {
     request: OpsRequest,
     settings: Settings,
     json: bool,
+    /// With `json`, the result of an op that has one of its own.
+    result: OnceLock<Value>,
     /// Warnings, for stderr.
     notes: Vec<String>,
 }
@@ -202,18 +206,35 @@ impl Invocation {
             request,
             settings,
             json: false,
+            result: OnceLock::new(),
             notes: Vec::new(),
         })
     }
 
-    fn reply(self, done: Done) -> Reply {
+    fn reply(mut self, done: Done) -> Reply {
+        let object = self.json.then(|| self.result.take().unwrap_or_else(|| self.outcome(&done)));
         let mut reply = match done {
             Ok(stdout) => Reply::out(text::printable(stdout.trim_end()) + "\n"),
             Err(stop) => stop.into_reply(),
         };
+        if let Some(object) = object {
+            reply.stdout = text::printable_json(&object) + "\n";
+        }
         let notes: String = self.notes.iter().map(|note| format!("trycore: {note}\n")).collect();
         reply.stderr.insert_str(0, &text::printable(&notes));
         reply
+    }
+
+    /// The JSON of an op that has no result but how it went.
+    fn outcome(&self, done: &Done) -> Value {
+        let (code, message) = match done {
+            Ok(message) => (0, message),
+            Err(stop) => (stop.code as u8, &stop.message),
+        };
+        json!({
+            "ok": code == 0, "exit_code": code, "message": message.trim_end(),
+            "warnings": self.notes, "slice": self.situation().slice(),
+        })
     }
 
     async fn perform(&mut self, op: Op) -> Done {
@@ -226,11 +247,10 @@ impl Invocation {
                 if matches!(op, Op::Done { .. }) { self.resume_done().await } else { None };
             return resumed.unwrap_or(done);
         }
+        self.notice_scripts_claim().await;
         let prose = |given: Option<String>| fit(given, MAX_TEXT_CHARS);
         match op {
-            Op::Mode {} => {
-                Ok(self.report(&serde_json::json!({ "mode": self.mode() }), self.mode()))
-            }
+            Op::Mode {} => Ok(self.report(&json!({ "mode": self.mode() }), self.mode())),
             Op::Claim { epic } => self.claim(epic).await,
             Op::Verify {} => self.verify().await,
             Op::Done { summary } => self.done(required(summary)?).await,
@@ -281,7 +301,7 @@ impl Invocation {
             caller.terminal_pid.into_iter().chain(caller.parent_pid).filter(|_| is_claim);
         let (kind, process) = match caller.var("CLAUDE_PID").and_then(|pid| pid.parse().ok()) {
             Some(pid) => ("process", Process::find(pid)),
-            None => ("terminal", terminal.into_iter().find_map(Process::find)),
+            None => (TERMINAL, terminal.into_iter().find_map(Process::find)),
         };
         if let Some(process) = process {
             let named = caller.var("CLAUDE_CODE_SESSION_ID").map(str::to_owned);
@@ -299,8 +319,12 @@ impl Invocation {
         self.agent.situation(self.settings.clone())
     }
 
-    fn report(&self, json: &impl Serialize, text: impl Display) -> String {
-        if self.json { text::printable_json(&serde_json::json!(json)) } else { text.to_string() }
+    /// Gives the op's result in both forms, and returns the text.
+    fn report(&self, result: &impl Serialize, text: impl Display) -> String {
+        if self.json {
+            self.result.get_or_init(|| json!(result));
+        }
+        text.to_string()
     }
 
     /// What every op that reaches for the hub does first.

@@ -46,7 +46,7 @@ impl Invocation {
 
     pub(super) fn checkout(&self, slice: &Slice) -> Checkout {
         let worktree = &self.agent.layout().worktree;
-        let work_branch = work_branch(slice, &self.agent.view.settings.branch_prefixes());
+        let work_branch = work_branch(slice, &self.agent.view.settings.branch_starts());
         Checkout {
             way: Way::to(&work_branch, worktree, slice, self.agent.view.record().start.as_ref()),
             remote: git::remote(worktree),
@@ -64,9 +64,8 @@ impl Checkout {
 
 /// A branch that the git-flow guard accepts. Some hubs name the branch to work on, and others the
 /// one to start from.
-fn work_branch(slice: &Slice, prefixes: &[String]) -> String {
-    let is_accepted =
-        |branch: &&String| prefixes.iter().any(|prefix| branch.starts_with(&format!("{prefix}/")));
+fn work_branch(slice: &Slice, starts: &[String]) -> String {
+    let is_accepted = |branch: &&String| starts.iter().any(|start| branch.starts_with(start));
     let named = slice.checkpoint.iter().map(|checkpoint| &checkpoint.branch).chain(&slice.branch);
     if let Some(branch) = named.into_iter().find(is_accepted) {
         return branch.clone();
@@ -75,8 +74,8 @@ fn work_branch(slice: &Slice, prefixes: &[String]) -> String {
         .to_lowercase();
     let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     format!(
-        "{}/{}",
-        prefixes.first().map_or("feature", String::as_str),
+        "{}{}",
+        starts.first().map_or("feature/", String::as_str),
         words.take(8).collect::<Vec<_>>().join("-")
     )
 }
@@ -103,13 +102,14 @@ fn short_way(slice: &Slice, long_way: String) -> String {
 fn step(slice: &Slice, checkout: &Checkout, mode: Mode) -> String {
     if let Some(item) = slice.wiring_failing.first() {
         let id = shell_word(&item.item_id);
-        return format!(
+        let wire = format!(
             "Wire {item}: make it work end to end and run it. Then:\n  \
              trycore ops wiring update {id} passing --evidence \"<what you ran, what it showed>\""
         );
+        return wire + &test_first(slice, mode);
     }
     if let Some(sub_slice) = slice.sub_slices_pending.first() {
-        return format!("Build the sub-slice {sub_slice}.");
+        return format!("Build the sub-slice {sub_slice}.{}", test_first(slice, mode));
     }
     match Gate::VARIANTS.iter().find(|gate| slice.is_open(**gate)) {
         Some(gate) => close(*gate, slice.phase(), mode),
@@ -118,27 +118,49 @@ fn step(slice: &Slice, checkout: &Checkout, mode: Mode) -> String {
 }
 
 fn close(gate: Gate, current: Phase, mode: Mode) -> String {
-    let mut text = format!("Close the gate {gate} (phase {}): {}.", gate.phase(), meaning(gate));
+    let (phases, way) = match gate {
+        Gate::Tdd => ("phases red, green and refactor".to_owned(), cycle(current, mode)),
+        _ if mode == Mode::Legacy || current >= gate.phase() => {
+            (format!("phase {}", gate.phase()), String::new())
+        }
+        _ => (format!("phase {}", gate.phase()), format!("\n  trycore ops phase {}", gate.phase())),
+    };
+    let mut text = format!("Close the gate {gate} ({phases}): {}.{way}", meaning(gate));
     if mode != Mode::Runtime {
         text +=
             &format!("\n  Set active_slice.gates.{gate} to true in .claude/state/build-state.json");
     }
-    if mode == Mode::Legacy {
-        return text;
+    if mode != Mode::Legacy {
+        text += &format!(
+            "\n  trycore ops gate {gate} pass --evidence \"<what you checked, what it showed>\""
+        );
     }
-    let first = if gate == Gate::Tdd { Phase::Red } else { gate.phase() };
-    for phase in current.steps_to(gate.phase()).filter(|phase| *phase >= first) {
-        let remark = match phase {
-            Phase::Red => "       # then write a test, and see it fail",
-            Phase::Green => "     # then make it pass",
-            Phase::Refactor => "  # then tidy up, and commit",
-            _ => "",
-        };
-        text += &format!("\n  trycore ops phase {phase}{remark}");
+    text
+}
+
+/// How code gets written, while that is still to do.
+fn test_first(slice: &Slice, mode: Mode) -> String {
+    match cycle(slice.phase(), mode) {
+        way if slice.is_open(Gate::Tdd) && !way.is_empty() => {
+            format!("\nBuild it test first:{way}")
+        }
+        _ => String::new(),
     }
-    text + &format!(
-        "\n  trycore ops gate {gate} pass --evidence \"<what you checked, what it showed>\""
-    )
+}
+
+/// A line for the phase of test-first work that is in hand, and for each that is to come.
+fn cycle(current: Phase, mode: Mode) -> String {
+    let phases = [
+        (Phase::Red, "write a test, and see it fail"),
+        (Phase::Green, "make it pass"),
+        (Phase::Refactor, "tidy up, and commit"),
+    ];
+    let line = |(phase, task): (Phase, &str)| match mode {
+        _ if phase == current => format!("\n  Now, in phase {phase}: {task}"),
+        Mode::Legacy => format!("\n  Set active_slice.phase to {phase}, then {task}"),
+        _ => format!("\n  trycore ops phase {phase:<10}# then {task}"),
+    };
+    phases.into_iter().filter(|(phase, _)| *phase >= current).map(line).collect()
 }
 
 fn meaning(gate: Gate) -> &'static str {

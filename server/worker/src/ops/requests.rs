@@ -30,7 +30,7 @@ impl Invocation {
         let body = json!({ "path": path, "type_key": type_key, "content": content });
         post(&link, &format!("{project}/context/agent-proposals"), body)
             .await
-            .map(|reply| files::pretty(&reply))
+            .map(|reply| self.report(&reply, files::pretty(&reply)))
     }
 
     /// The request's id makes it one proposal, however often it is sent.

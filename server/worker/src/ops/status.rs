@@ -1,9 +1,9 @@
-//! `status`, under the labels that the harness's skills read.
+//! `status`.
 
 use serde_json::json;
-use trycore_base::loose;
-use trycore_base::text::labelled;
+use trycore_base::{loose, text};
 
+use super::labels::Sheet;
 use super::{Done, Invocation};
 use crate::agent::Situation;
 use crate::context::Lock;
@@ -17,72 +17,69 @@ impl Invocation {
             self.try_refresh().await;
         }
         let situation = self.situation();
-        let mut text = labelled([("modo", Some(self.mode().to_string()))]);
+        let mut sheet = Sheet::new(self.agent.layout());
+        sheet.translated(["mode", "modo"], self.mode().to_string());
         if self.mode() != Mode::Legacy {
-            text += &self.details(&situation);
+            self.add_project(&mut sheet, &situation);
+            self.add_slice(&mut sheet, &situation);
+            self.add_link(&mut sheet, &situation);
         }
-        text +=
-            &labelled(situation.warnings().into_iter().map(|warning| ("warning", Some(warning))));
-        Ok(self.report(&Status::of(&self.worktrees, &self.agent, &situation), text))
+        situation.warnings().into_iter().for_each(|warning| sheet.line("warning", warning));
+        Ok(self.report(&Status::of(&self.worktrees, &self.agent, &situation), sheet.finish("")))
     }
 
-    fn details(&self, situation: &Situation) -> String {
-        let or_dash = |value: Option<String>| value.unwrap_or_else(|| "-".to_owned());
-        let project_id =
-            self.agent.credentials().ok().flatten().and_then(|credentials| credentials.project_id);
-        let (facts, slice, queue) = (&situation.work.project, situation.slice(), &situation.queue);
-        let facts = format!(
-            "scaffold_confirmed={} design_source_confirmed={} (aplica={}) project_kind={} foundation_done={}",
-            facts.scaffold_confirmed,
-            facts.design_source_confirmed,
-            facts.design_source_applies,
-            or_dash(facts.project_kind.clone()),
-            facts.foundation_done,
-        );
-        let named = slice
-            .map(|slice| format!("{} {} {}", slice.slice_id, slice.epic_code, slice.phase_name()));
-        let branch = slice.map(|slice| {
+    fn add_project(&self, sheet: &mut Sheet, situation: &Situation) {
+        let credentials = self.agent.credentials().ok().flatten();
+        let project = or_dash(credentials.and_then(|credentials| credentials.project_id));
+        let key = or_dash(self.agent.owner().agent_key);
+        let named = |agent| format!("{project} {agent}: {key}");
+        sheet.reworded(["project", "proyecto"], ["agent", "agente"].map(named));
+        let facts = &situation.work.project;
+        let stated = |applies| {
             format!(
-                "{} change: {}",
-                or_dash(slice.branch.clone()),
-                or_dash(slice.openspec_change.clone())
+                "scaffold_confirmed={} design_source_confirmed={} ({applies}={}) project_kind={} foundation_done={}",
+                facts.scaffold_confirmed,
+                facts.design_source_confirmed,
+                facts.design_source_applies,
+                or_dash(facts.project_kind.clone()),
+                facts.foundation_done,
             )
-        });
-        let lost = if situation.lost.is_some() { " ⚠ lease perdido" } else { "" };
-        let refused = queue
-            .last_rejection
-            .as_ref()
-            .map(|last| format!("{} ({})", queue.rejected, last.reason));
-        labelled([
-            (
-                "proyecto",
-                Some(format!(
-                    "{} agente: {}",
-                    or_dash(project_id),
-                    or_dash(self.agent.owner().agent_key)
-                )),
-            ),
-            ("hechos", Some(facts)),
-            ("slice", Some(named.as_deref().map_or("ninguno reclamado", str::trim).to_owned())),
-            ("gates", slice.map(|slice| json!(slice.gates).to_string())),
-            ("wiring", slice.map(|slice| json!(slice.wiring_failing).to_string())),
-            (
-                "proof",
-                slice.and_then(|slice| Some(proof::of(self.agent.layout(), slice)?.to_string())),
-            ),
-            ("rama", branch),
-            ("contexto", Some(self.context(situation))),
-            (
-                "grafo",
-                Some(or_dash(
-                    situation.hub.context.graph_version.map(|version| format!("v{version}")),
-                )),
-            ),
-            ("lease", Some(or_dash(situation.hub.lease.expires_at.clone()) + lost)),
-            ("cola", Some(format!("{} evento(s)", queue.pending))),
-            ("rechazados", refused.or(Some("ninguno".to_owned()))),
-            ("nudges", Some(json!(situation.work.nudges).to_string())),
-        ])
+        };
+        sheet.reworded(["facts", "hechos"], ["applies", "aplica"].map(stated));
+    }
+
+    fn add_slice(&self, sheet: &mut Sheet, situation: &Situation) {
+        let Some(slice) = situation.slice() else {
+            let none = sheet.words("none claimed", "ninguno reclamado");
+            return sheet.line("slice", none);
+        };
+        let named = format!("{} {} {}", slice.slice_id, slice.epic_code, slice.phase_name());
+        sheet.line("slice", named.trim().to_owned());
+        sheet.line("gates", json!(slice.gates).to_string());
+        sheet.line("wiring", json!(slice.wiring_failing).to_string());
+        sheet.line("proof", proof::of(self.agent.layout(), slice).map(|proof| proof.to_string()));
+        let [branch, change] = [slice.branch.clone(), slice.openspec_change.clone()].map(or_dash);
+        sheet.translated(["branch", "rama"], format!("{branch} change: {change}"));
+    }
+
+    fn add_link(&self, sheet: &mut Sheet, situation: &Situation) {
+        let (hub, queue) = (&situation.hub, &situation.queue);
+        sheet.translated(["context", "contexto"], self.context(situation));
+        let graph = hub.context.graph_version.map(|version| format!("v{version}"));
+        sheet.translated(["graph", "grafo"], or_dash(graph));
+        let mut lease = or_dash(hub.lease.expires_at.clone());
+        if situation.lost.is_some() {
+            lease += &format!(" {}", sheet.words("lost", "⚠ lease perdido"));
+        }
+        sheet.line("lease", lease);
+        let pending = [text::count(queue.pending, "event"), format!("{} evento(s)", queue.pending)];
+        sheet.reworded(["queue", "cola"], pending);
+        let refused = |none: &str| match &queue.last_rejection {
+            Some(last) => format!("{} ({})", queue.rejected, last.reason),
+            None => none.to_owned(),
+        };
+        sheet.reworded(["refused", "rechazados"], ["none", "ninguno"].map(refused));
+        sheet.line("nudges", json!(situation.work.nudges).to_string());
     }
 
     fn context(&self, situation: &Situation) -> String {
@@ -96,4 +93,8 @@ impl Invocation {
             hub.age(self.agent.now()).map(|age| format!(" ({age} s ago)")).unwrap_or_default();
         format!("{} {mark}{age}", locked.as_deref().unwrap_or("-"))
     }
+}
+
+fn or_dash(value: Option<String>) -> String {
+    value.unwrap_or_else(|| "-".to_owned())
 }
