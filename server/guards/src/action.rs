@@ -8,6 +8,7 @@ use crate::limits::Limit;
 use crate::loss::Loss;
 use crate::packages::Ecosystem;
 use crate::paths;
+use crate::team::{Fit, Rule};
 use crate::text::{Text, shown, shown_path};
 
 /// Where finished work lands by default. Whatever is on it is taken to have passed its checks.
@@ -33,6 +34,23 @@ pub enum Action {
         ecosystem: Ecosystem,
         dir: PathBuf,
         packages: Vec<Text>,
+        /// What selects the members of a workspace that get them.
+        members: Vec<String>,
+    },
+    /// Prints, copies or sends a file whose name is that of a secret.
+    Read(PathBuf),
+    /// Puts such a file in a commit, perhaps only if it is already staged.
+    Stage {
+        path: PathBuf,
+        if_staged: bool,
+    },
+    PrintLogin(&'static str),
+    /// Keeps one of the repository's git hooks from running.
+    SkipHook(&'static str),
+    /// A command for which the team has a rule.
+    Ruled {
+        rule: Rule,
+        fit: Fit,
     },
     /// One of trycore's own commands that records a person's decision.
     PersonVerb(Text),
@@ -179,6 +197,11 @@ impl fmt::Display for Action {
             Action::Install { ecosystem, packages, .. } => {
                 write!(f, "installs from {ecosystem}: {}", shown(&crate::text::spaced(packages)))
             }
+            Action::Read(path) => write!(f, "reads {}", shown_path(path)),
+            Action::Stage { path, .. } => write!(f, "may commit {}", shown_path(path)),
+            Action::PrintLogin(_) => f.write_str("prints a login"),
+            Action::SkipHook(hook) => write!(f, "skips the {hook} hook"),
+            Action::Ruled { rule, .. } => write!(f, "runs {}", shown(&rule.to_string())),
             Action::PersonVerb(verb) => write!(f, "decides for a person: {}", shown(verb)),
             Action::Opaque { text, why } => write!(f, "cannot follow `{}`: {why}", shown(text)),
             Action::OverLimit(limit) => write!(f, "stops here: {limit}"),

@@ -2,24 +2,33 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use serde_json::Value;
 
 use crate::action::{Action, Change, Edit, Replacement};
 use crate::limits::Effort;
-use crate::shell::{self, Dialect};
+use crate::secrets::{UncommittedSecrets, may_be_secret};
+use crate::shell::{self, Dialect, State};
+use crate::text::Text;
 use crate::{Context, patch, paths};
 
 /// Claude Code's matcher for the tools that are guarded.
-pub const TOOL_MATCHER: &str = "Bash|PowerShell|Monitor|Write|Edit|MultiEdit|NotebookEdit";
+pub const TOOL_MATCHER: &str =
+    "Bash|PowerShell|Monitor|Write|Edit|MultiEdit|NotebookEdit|Read|Grep";
 
 #[derive(Clone, Debug)]
-pub struct ToolCall(Kind);
+pub struct ToolCall {
+    kind: Kind,
+    variables: Vec<(String, String)>,
+    uncommitted: UncommittedSecrets,
+}
 
 #[derive(Clone, Debug)]
 enum Kind {
     Shell { dialect: Dialect, command: String, dir: Option<String> },
     Edits(Vec<(PathBuf, Change)>),
+    Reads(Vec<String>),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -30,18 +39,33 @@ pub struct BadInput {
 }
 
 impl ToolCall {
+    fn of(kind: Kind) -> ToolCall {
+        ToolCall { kind, variables: Vec::new(), uncommitted: UncommittedSecrets::default() }
+    }
+
+    /// Tells it a variable of the agent's environment.
+    pub fn with_variable(mut self, name: &str, value: &str) -> ToolCall {
+        self.variables.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    /// Tells it what `git add -A` would find, which it then need not look for.
+    pub fn with_uncommitted(self, uncommitted: UncommittedSecrets) -> ToolCall {
+        ToolCall { uncommitted, ..self }
+    }
+
     pub fn shell(command: &str) -> ToolCall {
-        ToolCall(Kind::Shell { dialect: Dialect::Bash, command: command.to_owned(), dir: None })
+        ToolCall::of(Kind::Shell { dialect: Dialect::Bash, command: command.to_owned(), dir: None })
     }
 
     pub fn powershell(command: &str) -> ToolCall {
         let command = command.to_owned();
-        ToolCall(Kind::Shell { dialect: Dialect::PowerShell, command, dir: None })
+        ToolCall::of(Kind::Shell { dialect: Dialect::PowerShell, command, dir: None })
     }
 
     /// An edit whose content is not known.
     pub fn edit(path: &Path) -> ToolCall {
-        ToolCall(Kind::Edits(vec![(path.to_owned(), Change::Unknown)]))
+        ToolCall::of(Kind::Edits(vec![(path.to_owned(), Change::Unknown)]))
     }
 
     /// A call of Claude Code, Codex, Copilot CLI, Gemini CLI or OpenCode. A tool that is not guarded
@@ -64,16 +88,30 @@ impl ToolCall {
                 input.edit(input.replacements().map_or(Change::Unknown, Change::Replace))?
             }
             "apply_patch" => Kind::Edits(patch::changes(input.patch()?)),
+            "Read" | "read" | "read_file" | "read_many_files" => Kind::Reads(input.files_read()),
+            "Grep" if tool_input["output_mode"] == "content" => Kind::Reads(input.files_read()),
             _ => Kind::Edits(Vec::new()),
         };
-        Ok(ToolCall(kind))
+        Ok(ToolCall::of(kind))
     }
 
     pub(crate) fn actions(&self, context: &Context, effort: Effort) -> Vec<Action> {
-        match &self.0 {
+        match &self.kind {
             Kind::Shell { dialect, command, dir } => {
                 let cwd = paths::join(context.cwd, dir.as_deref().unwrap_or_default());
-                shell::follow(command, *dialect, cwd, context, effort)
+                let mut state = State::new(cwd);
+                for (name, value) in &self.variables {
+                    state.set(name, [Text::from(value.as_str())]);
+                }
+                state.disk_mut().uncommitted = Rc::new(self.uncommitted.clone());
+                shell::follow(command, *dialect, state, context, effort)
+            }
+            Kind::Reads(files) => {
+                let named = files.iter().map(|file| paths::join(context.cwd, file));
+                let secret = |path: PathBuf| {
+                    [paths::real(&path), path].into_iter().find(|path| may_be_secret(path))
+                };
+                named.filter_map(secret).map(Action::Read).collect()
             }
             Kind::Edits(edits) => {
                 let action = |(path, change): &(PathBuf, Change)| {
@@ -89,8 +127,9 @@ impl ToolCall {
 /// The command, or the files and never their content. Nothing for a tool that is not guarded.
 impl fmt::Display for ToolCall {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.0 {
+        match &self.kind {
             Kind::Shell { command, .. } => f.write_str(command),
+            Kind::Reads(files) => write!(f, "read {}", files.join(", ")),
             Kind::Edits(edits) => edits.iter().enumerate().try_for_each(|(at, (path, _))| {
                 write!(f, "{} {}", if at == 0 { "edit" } else { "," }, path.display())
             }),
@@ -121,6 +160,15 @@ impl<'a> Input<'a> {
 
     fn argument_list(&self) -> Option<Vec<&'a str>> {
         self.fields.get("command")?.as_array()?.iter().map(Value::as_str).collect()
+    }
+
+    /// The files and patterns that a reading tool is given, singly or in lists.
+    fn files_read(&self) -> Vec<String> {
+        let fields = ["file_path", "absolute_path", "filePath", "path", "paths", "include", "glob"];
+        let values = fields.into_iter().filter_map(|name| self.fields.get(name));
+        let items =
+            values.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+        items.filter_map(Value::as_str).map(String::from).collect()
     }
 
     fn patch(&self) -> Result<&'a str, BadInput> {

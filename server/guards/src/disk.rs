@@ -8,6 +8,7 @@ use trycore_proto::repo::Worktree;
 
 use crate::action::Head;
 use crate::earlier::Earlier;
+use crate::secrets::UncommittedSecrets;
 use crate::text::Text;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,12 +27,17 @@ pub struct Disk {
     /// Whether the call has fetched, after which any branch may exist on a remote.
     pub fetched: bool,
     pub earlier: Rc<Earlier>,
+    /// The common git directories of the repositories that the call began with `git init`.
+    pub begun: BTreeSet<PathBuf>,
+    /// Each `KEY=VALUE` that the call has given git, with the repository's common git directory.
+    pub git_settings: Vec<(PathBuf, String)>,
+    pub uncommitted: Rc<UncommittedSecrets>,
 }
 
 impl Disk {
     pub fn len(&self) -> usize {
         let git = self.new_repos.len() + self.heads.len() + self.branches.len();
-        self.new_folders.len() + self.files.len() + git
+        self.new_folders.len() + self.files.len() + self.git_settings.len() + git
     }
 
     /// What the call itself wrote to a file. Other files are not read.
@@ -75,6 +81,8 @@ impl Disk {
         if self.earlier != other.earlier {
             Rc::make_mut(&mut self.earlier).merge(&other.earlier);
         }
+        self.begun.retain(|repo| other.begun.contains(repo));
+        self.git_settings.retain(|setting| other.git_settings.contains(setting));
         merge_heads(&mut self.heads, &other.heads);
         merge_heads(&mut self.previous_heads, &other.previous_heads);
     }

@@ -22,7 +22,9 @@ mod pattern;
 mod platform;
 mod policy;
 mod rules;
+mod secrets;
 mod shell;
+mod team;
 mod temporary;
 mod text;
 mod unknown;
@@ -37,6 +39,7 @@ pub use context::{Context, ProjectState, Source, Work};
 pub use limits::{MAX_BYTES, MAX_DEPTH};
 pub use loss::Loss;
 pub use policy::{Guard, Mode, Policy, SettingsError};
+pub use secrets::UncommittedSecrets;
 pub use trycore_proto::ruling::Ruling;
 pub use verdict::{Explanation, Finding, Step};
 
@@ -61,7 +64,11 @@ pub fn judge(call: &ToolCall, context: &Context) -> Ruling {
 /// long to follow, which belongs on a thread where it delays no other.
 pub fn glance(call: &ToolCall, context: &Context) -> Option<Ruling> {
     let actions = call.actions(context, Effort::Glance);
-    let is_cheap = actions.iter().all(|action| action.loss().is_none());
+    let is_cheap = actions.iter().all(|action| match action {
+        Action::Stage { .. } => false,
+        Action::Install { .. } => context.allowlist.is_none(),
+        _ => action.loss().is_none(),
+    });
     is_cheap.then(|| verdict::strictest(&findings(&actions, context), Mode::Ask))
 }
 

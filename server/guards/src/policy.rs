@@ -1,4 +1,4 @@
-//! `policy.json`: the branch rules, and how strict each guard is.
+//! `policy.json`: the branch rules, how strict each guard is, and the team's own rules.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,6 +9,8 @@ use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
+
+use crate::team::Rule;
 
 #[derive(
     Clone,
@@ -33,6 +35,7 @@ pub enum Guard {
     Destructive,
     GovernedContext,
     PersonVerbs,
+    Secrets,
 }
 
 /// What a guard does when it objects, from the most lenient to the strictest.
@@ -60,9 +63,10 @@ pub struct Policy {
     protected_branches: Vec<String>,
     branch_prefixes: Vec<String>,
     modes: BTreeMap<Guard, Mode>,
+    rules: Vec<Rule>,
 }
 
-const KEYS: &[&str] = &["protected_branches", "branch_prefixes", "guards"];
+const KEYS: &[&str] = &["protected_branches", "branch_prefixes", "guards", "rules"];
 
 #[derive(Default, Deserialize)]
 #[serde(expecting = "an object")]
@@ -70,12 +74,13 @@ struct PolicyFile {
     protected_branches: Option<Vec<String>>,
     branch_prefixes: Option<Vec<String>>,
     guards: Option<Modes>,
+    rules: Option<Vec<Rule>>,
 }
 
 impl Policy {
     pub fn parse(text: &str) -> Result<Policy, SettingsError> {
         if without_bom(text).trim().is_empty() {
-            return Ok(Policy::default());
+            return Err(SettingsError(de::Error::custom("it is empty; write {} for the defaults")));
         }
         let written: Map<String, Value> = parse_object(text)?;
         match written.keys().find(|key| is_misspelt(key)) {
@@ -89,6 +94,7 @@ impl Policy {
             protected_branches: names_or(file.protected_branches, &["main", "master"]),
             branch_prefixes: names_or(file.branch_prefixes, &["feature", "fix", "chore"]),
             modes: file.guards.unwrap_or_default().0,
+            rules: file.rules.unwrap_or_default(),
         }
     }
 
@@ -118,9 +124,13 @@ impl Policy {
         self.branch_starts().any(|start| branch.starts_with(&start))
     }
 
+    pub(crate) fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
     pub fn mode(&self, guard: Guard) -> Mode {
         self.modes.get(&guard).copied().unwrap_or(match guard {
-            Guard::Destructive | Guard::PersonVerbs => Mode::Ask,
+            Guard::Destructive | Guard::PersonVerbs | Guard::Secrets => Mode::Ask,
             _ => Mode::Deny,
         })
     }
@@ -158,6 +168,10 @@ impl Policy {
     pub(crate) fn weakened_by(&self, new: &Policy) -> Option<String> {
         if let Some(guard) = Guard::ALL.iter().find(|g| new.mode(**g) < self.mode(**g)) {
             return Some(format!("sets the {guard} guard to {}", new.mode(*guard)));
+        }
+        if let Some(rule) = self.rules.iter().find(|old| !new.rules.iter().any(|it| it.covers(old)))
+        {
+            return Some(format!("drops or weakens the rule on `{rule}`"));
         }
         let mut protected = self.protected_branches.iter();
         if let Some(branch) = protected.find(|b| !new.protected_branches.contains(b)) {

@@ -66,6 +66,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Guard(Guard::Log { limit, json }) => log(limit, json).await,
         Command::Guard(Guard::Explain { command, powershell, json }) => {
             let call = if powershell { ToolCall::powershell } else { ToolCall::shell }(&command);
+            let call = scene.informed(call);
             let explanation = scene.with_context(|context| trycore_guards::explain(&call, context));
             output::report(json, &explanation, &explanation);
             Ok(ExitCode::SUCCESS)

@@ -11,6 +11,7 @@ use trycore_base::error::{Error, Result};
 use trycore_base::process::Environment;
 use trycore_delivery::Repository;
 use trycore_delivery::undo::{Capture, Snapshots, Upcoming};
+use trycore_guards::UncommittedSecrets;
 use trycore_proto::local::Caller;
 use trycore_proto::repo::Worktree;
 
@@ -18,12 +19,16 @@ use crate::{background, mask};
 
 /// The least pause after a look that found nothing new, so that a burst of hooks costs one more.
 const IDLE_REST: Duration = Duration::from_secs(1);
+/// They say where the person keeps git's settings.
+pub(crate) const GIT_VARIABLES: [&str; 2] = ["XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"];
 const BETWEEN_PRUNINGS: Duration = Duration::from_secs(60);
 
 pub struct Undo {
     snapshots: Snapshots,
     /// The worktrees that are being looked at, each with the reason to look again.
     watched: Mutex<HashMap<PathBuf, Option<Due>>>,
+    /// What the latest look at each worktree found, so that `git add -A` is judged from memory.
+    secrets: Mutex<HashMap<PathBuf, UncommittedSecrets>>,
     pruned_at: Mutex<Instant>,
 }
 
@@ -35,6 +40,7 @@ impl Undo {
         Undo {
             snapshots: Snapshots::new(repository),
             watched: Mutex::default(),
+            secrets: Mutex::default(),
             pruned_at: Mutex::new(Instant::now()),
         }
     }
@@ -50,6 +56,8 @@ impl Undo {
         caller: &Caller,
         command: Option<String>,
     ) {
+        // Between turns the person edits, and no hook tells of that.
+        self.secrets.lock().entry(root.clone()).or_default().is_current = command.is_some();
         match self.watched.lock().entry(root) {
             Entry::Occupied(mut watched) => {
                 let Due(first) = watched.get_mut().get_or_insert(Due(None));
@@ -65,12 +73,10 @@ impl Undo {
 
     /// Rests for longer than it works, so a large repository gets fewer snapshots.
     async fn watch(self: Arc<Self>, root: PathBuf, caller: Caller) {
-        let env = environment(&caller);
         while let Some(Due(command)) = self.take_due(&root) {
             let began = Instant::now();
             let command = command.as_deref().map(mask::command);
-            let look = async { self.snapshots.follow(&worktree_at(&root)?, &env, command).await };
-            let rest = match look.await {
+            let rest = match self.look(&root, &caller, command).await {
                 Ok(true) => began.elapsed() * 2,
                 Ok(false) => IDLE_REST.max(began.elapsed() * 10),
                 Err(error) => {
@@ -81,6 +87,22 @@ impl Undo {
             self.prune_if_due().await;
             tokio::time::sleep(rest).await;
         }
+    }
+
+    /// Returns whether anything had changed.
+    async fn look(&self, root: &Path, caller: &Caller, command: Option<String>) -> Result<bool> {
+        let capture = self.capture(root, caller).await?;
+        let mut found =
+            UncommittedSecrets::among(capture.uncommitted.iter().map(|it| root.join(it)));
+        if let Some(known) = self.secrets.lock().get_mut(root) {
+            found.is_current = known.is_current;
+            *known = found;
+        }
+        self.snapshots.follow(&capture, command).await
+    }
+
+    pub(crate) fn uncommitted_secrets(&self, root: &Path) -> UncommittedSecrets {
+        self.secrets.lock().get(root).cloned().unwrap_or_default()
     }
 
     fn take_due(&self, root: &Path) -> Option<Due> {
@@ -119,6 +141,7 @@ impl Undo {
             return;
         }
         *self.pruned_at.lock() = Instant::now();
+        self.secrets.lock().retain(|root, _| root.exists());
         if let Err(error) = self.snapshots.prune(false).await {
             tracing::warn!("cannot prune snapshots: {error}");
         }
@@ -134,7 +157,7 @@ pub fn worktree_at(root: &Path) -> Result<Worktree> {
 /// The daemon's own, with the caller's word on where git's settings are.
 pub fn environment(caller: &Caller) -> Environment {
     let mut env = Environment::of_this_process();
-    for name in ["XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"] {
+    for name in GIT_VARIABLES {
         match caller.var(name) {
             Some(value) => env.set(name, value),
             None => env.remove(name),

@@ -119,6 +119,62 @@ fn the_stack_guard_judges_only_packages_that_are_new() {
     repo.bash("cargo add serde").allowed();
 }
 
+#[test]
+fn an_empty_policy_is_as_broken_as_one_that_does_not_parse() {
+    let repo = Sandbox::initialised();
+    repo.write(POLICY, "");
+    repo.bash("git push origin develop").asked().says("policy.json");
+    repo.trycore("doctor").exits(1).says("policy.json").says("it is empty");
+}
+
+#[test]
+fn aliases_are_found_where_the_callers_git_finds_them() {
+    let repo = Sandbox::initialised();
+    repo.write("../xdg/git/config", "[alias]\n\tship = push origin main\n");
+    repo.bash("git ship").allowed();
+    let moved = repo.env("XDG_CONFIG_HOME", repo.top().join("xdg"));
+    moved.bash("git ship").denied();
+    moved.trycore(["guard", "explain", "git ship"]).success().says("Verdict: deny");
+}
+
+#[test]
+fn a_secret_is_neither_read_by_a_tool_nor_swept_into_a_commit() {
+    let repo = Sandbox::initialised();
+    let read = |name: &str| repo.pre_tool_use("Read", json!({"file_path": repo.path(name)}));
+    read(".env").asked().says("secrets guard");
+    read(".env.example").allowed();
+    repo.pre_tool_use("Grep", json!({"pattern": "A", "glob": ".env*", "output_mode": "content"}))
+        .asked();
+
+    repo.write("apps/web/.env", "A=dummy\n");
+    repo.post_tool_use().success();
+    wait_until("the look at the files", || repo.bash("git add -A").decision() == Decision::Ask);
+    repo.write("apps/.gitignore", ".env\n");
+    repo.bash("git add -A").allowed();
+
+    repo.stop_hook().success();
+    repo.write(".env.local", "A=dummy\n");
+    repo.bash("git add -A").asked().says(".env.local");
+}
+
+#[test]
+fn the_hooks_that_init_installs_are_the_persons_to_remove() {
+    let repo = Sandbox::initialised();
+    repo.write_tool(".claude/settings.json", "{}").asked().says("hook");
+    repo.write_tool(".claude/settings.json", &repo.read(".claude/settings.json")).allowed();
+    repo.write_tool(".trycore/config.toml", "").asked().says("[verify]");
+}
+
+#[test]
+fn a_scratch_repository_is_free_until_it_has_a_remote() {
+    let repo = Sandbox::initialised();
+    let scratch = repo.another_repo("tmp/scratch");
+    let commit = "git -C \"$TMPDIR/scratch\" commit -m x";
+    repo.bash(commit).allowed();
+    scratch.git("remote add origin ../../shop");
+    repo.bash(commit).denied();
+}
+
 fn in_a_code_phase(prepare: impl FnOnce(&FakeHub)) -> Enrolled {
     let team = Enrolled::working(Dialect::Live);
     prepare(&team.hub);

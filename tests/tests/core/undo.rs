@@ -6,8 +6,10 @@ use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
+use trycore_tests::agent_clis::fake::{Act, Fake};
+use trycore_tests::runs::{Project, script};
 use trycore_tests::sandbox::work::POLICY;
-use trycore_tests::sandbox::{Output, Repo, Sandbox, platform, wait_for};
+use trycore_tests::sandbox::{Output, Repo, Sandbox, platform, wait_for, wait_until};
 
 const CART: &str = "src/cart.js";
 
@@ -42,7 +44,7 @@ fn snapshots(repo: &Repo, count: usize) -> Vec<Value> {
 #[test]
 fn undo_brings_back_edits_and_new_files_and_can_be_undone() {
     let repo = at_work();
-    run(&repo, "git reset -q --hard && git clean -qfd");
+    run(&repo, "git reset -q --hard && git clean -qfd").allowed();
     assert!(!repo.exists("notes.txt"));
     let [listed] = &snapshots(&repo, 1)[..] else { unreachable!() };
     assert_eq!(listed["next"], "git reset -q --hard && git clean -qfd");
@@ -72,12 +74,13 @@ fn snapshots_leave_git_alone_and_outlive_its_collection() {
     repo.write(CART, "edited again\n");
     let seen = || {
         let by_git =
-            ["for-each-ref", "log --all --oneline", "count-objects -v"].map(|args| repo.git(args));
+            ["for-each-ref", "log --all --oneline", "cat-file --batch-all-objects --batch-check"]
+                .map(|args| repo.git(args));
         (by_git, fs::read(repo.path(".git/index")).unwrap())
     };
     let before = seen();
     repo.bash("git reset --hard");
-    assert!(seen() == before);
+    assert_eq!(seen(), before);
 
     shell(
         &repo,
@@ -88,6 +91,82 @@ fn snapshots_leave_git_alone_and_outlive_its_collection() {
     assert_eq!(repo.read(CART), "edited again\n");
     assert_eq!(repo.git(["show", &format!(":{CART}")]), "edited");
     repo.git("fsck --strict");
+}
+
+#[test]
+fn stashes_branches_and_commits_come_back_after_git_has_collected_them() {
+    let repo = at_work();
+    repo.git("stash -qu -m parked");
+    repo.git("switch -qc feature/spike");
+    repo.write("spike.txt", "spike\n");
+    let spike = repo.commit_all("Try something");
+    repo.git("switch -q feature/cart");
+    repo.write("total.js", "total\n");
+    let tip = repo.commit_all("Add the total");
+
+    run(&repo, "git branch -D feature/spike; git stash clear; git reset --hard HEAD~1").allowed();
+    shell(&repo, "git reflog expire --expire=now --all && git gc -q --prune=now");
+    repo.trycore("undo").success().says("feature/spike is back").says("parked");
+    assert_eq!(repo.git("rev-parse feature/spike HEAD"), format!("{spike}\n{tip}"));
+    assert_eq!(repo.git("status --porcelain"), "");
+    repo.git("stash pop -q");
+    assert_eq!(repo.read("notes.txt"), "new\n");
+}
+
+#[test]
+fn a_branch_that_has_moved_on_keeps_its_new_commits() {
+    let repo = at_work();
+    let lost = repo.commit_all("Edit the cart");
+    run(&repo, "git reset -q --hard HEAD~1").allowed();
+    let later = repo.commit_all("Begin again");
+    repo.trycore("undo").success().says("on the new branch recovered/");
+    assert_eq!(repo.git("rev-parse HEAD --branches=recovered"), format!("{later}\n{lost}"));
+}
+
+#[test]
+fn the_snapshot_mode_asks_about_what_no_snapshot_holds() {
+    let repo = at_work();
+    repo.write(".git/info/exclude", "data/\n");
+    repo.write("data/dev.sqlite3", "rows");
+    repo.bash("rm -r src").allowed();
+    repo.bash("rm -r src data").asked();
+    repo.bash("git push --force").asked();
+
+    fs::remove_dir_all(repo.path(".git/trycore/snapshots")).unwrap();
+    repo.write(".git/trycore/snapshots", "in the way");
+    repo.bash("rm -r src").asked().says("No snapshot holds");
+}
+
+#[test]
+fn a_hook_that_waits_for_its_snapshot_holds_no_other_up() {
+    let repo = at_work();
+    repo.write(".git/info/attributes", "notes.txt filter=slow\n");
+    let wait = "touch ../begun; while [ -e ../hold ]; do sleep 0.05; done; cat";
+    repo.write("../hold", "");
+    repo.git(["config", "filter.slow.clean", wait]);
+    let call = json!({"tool_name": "Bash", "tool_input": {"command": "git reset --hard"}});
+    let payload = repo.payload("PreToolUse", call).to_string();
+    let mut heavy = repo.command("hook PreToolUse").stdin(payload).spawn();
+    wait_until("the snapshot to begin", || repo.exists("../begun"));
+
+    repo.bash("git push origin main").denied();
+    repo.trycore("guard log").success().says("git push origin main");
+    assert!(!heavy.has_exited());
+    fs::remove_file(repo.path("../hold")).unwrap();
+    heavy.wait().allowed();
+}
+
+#[test]
+fn the_agent_of_a_run_may_destroy_what_a_snapshot_holds() {
+    let project = Project::new();
+    project.trycore("team remove-domain shop web").success();
+    project.trycore("agent set-autonomy alpha/dev full").success();
+    let acts =
+        [Act::write("src/a.txt", "a"), Act::write("draft.txt", "d"), Act::run("rm draft.txt")];
+    project.script(Fake::new().when(&script::job("task api"), acts));
+    project.trycore("run start shop 'Add a cart'").success();
+    assert_eq!(project.git(["diff", "--name-only", "main", &project.branch()]), "src/a.txt");
+    project.trycore("undo --list --all").success().says("! rm draft.txt");
 }
 
 #[test]

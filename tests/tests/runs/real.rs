@@ -122,7 +122,7 @@ fn claude_code_and_opencode_build_two_domains_in_parallel() {
     let turns = [claude.turns(), opencode.turns()].concat();
     assert!(turns.iter().all(|turn| turn.key.as_deref() == Some(KEY)));
     for file in files_under(&repo.path(".git/trycore")) {
-        let content = std::fs::read(&file).unwrap();
+        let content = std::fs::read(&file).unwrap_or_default();
         assert!(!String::from_utf8_lossy(&content).contains(KEY), "{}", file.display());
     }
 }

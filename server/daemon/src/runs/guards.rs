@@ -25,6 +25,7 @@ pub fn guards(
         let judge = |call| {
             let (agent, caller, root) = (agent.clone(), caller.clone(), root.clone());
             let case = Case { call, agent, caller, root, cwd: request.cwd.clone(), in_run };
+            let case = case.informed(&worktrees);
             match case.glance() {
                 Some(ruling) => case.close(&worktrees, ruling),
                 None => {
@@ -57,7 +58,8 @@ fn calls(request: &Request) -> Vec<Result<ToolCall, BadInput>> {
         Action::Edit { paths, changes } => {
             paths.iter().map(|path| edit(path, changes.get(path))).collect()
         }
-        Action::Read { .. } | Action::Web { .. } | Action::Other { .. } => Vec::new(),
+        Action::Read { paths } => vec![ToolCall::from_hook("Read", &json!({ "paths": paths }))],
+        Action::Web { .. } | Action::Other { .. } => Vec::new(),
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Capture {
     pub(super) git: Git,
     pub(super) generation: Generation,
     pub(super) record: Record,
+    /// The paths that differ from `HEAD`.
+    pub uncommitted: Vec<String>,
 }
 
 impl Capture {
@@ -66,7 +68,7 @@ impl Capture {
             refs: Vec::new(),
             left_out,
         };
-        Ok(Capture { git, generation, record })
+        Ok(Capture { git, generation, record, uncommitted: status.paths })
     }
 
     /// Why the file at `path`, relative to the worktree, is not in it; none if it is.

@@ -63,14 +63,14 @@ impl Snapshots {
         }
     }
 
-    /// Makes the snapshot's tree. It is no snapshot until it is given to [`Snapshots::keep_before`].
+    /// Makes the snapshot's tree. It is no snapshot until it is kept.
     pub async fn capture(&self, worktree: &Worktree, env: &Environment) -> Result<Capture> {
         Capture::of(&self.repository, self.store.current()?, worktree, env).await
     }
 
     /// Keeps `capture` with the commits at risk, and returns the snapshot's id.
     pub async fn keep_before(&self, capture: &Capture, upcoming: Upcoming) -> Result<u64> {
-        let Capture { git, generation, record } = capture;
+        let Capture { git, generation, record, .. } = capture;
         objects::save_commits(git, generation, &upcoming.refs).await?;
         let _writing = self.writing.lock().await;
         let stands_in = |last: &Record| {
@@ -93,16 +93,10 @@ impl Snapshots {
         Ok(id)
     }
 
-    /// Takes a snapshot if the files have changed since the last, which `command` then followed.
-    pub async fn follow(
-        &self,
-        worktree: &Worktree,
-        env: &Environment,
-        command: Option<String>,
-    ) -> Result<bool> {
-        let capture = self.capture(worktree, env).await?;
-        let changed = self.keep_after(&capture, command).await?;
-        self.anchor(&capture).await?;
+    /// Keeps `capture` if the files have changed since the last, which `command` then followed.
+    pub async fn follow(&self, capture: &Capture, command: Option<String>) -> Result<bool> {
+        let changed = self.keep_after(capture, command).await?;
+        self.anchor(capture).await?;
         Ok(changed)
     }
 
@@ -128,7 +122,7 @@ impl Snapshots {
 
     /// A capture copies only what differs from `HEAD`. This copies the rest, unless it is
     /// published, so that the snapshot outlives its branch.
-    pub async fn anchor(&self, Capture { git, generation, record }: &Capture) -> Result<()> {
+    pub async fn anchor(&self, Capture { git, generation, record, .. }: &Capture) -> Result<()> {
         let Some(base) = &record.base else { return Ok(()) };
         let key = (generation.objects(), base.clone());
         if self.anchored.lock().contains(&key) {

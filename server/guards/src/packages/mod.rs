@@ -1,6 +1,7 @@
 //! Package managers, and the names in their manifests.
 
 mod manifest;
+mod workspace;
 
 use std::path::Path;
 

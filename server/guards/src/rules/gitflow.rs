@@ -2,15 +2,22 @@
 
 use std::path::Path;
 
+use trycore_proto::repo::Worktree;
+
 use super::Objection::{self, Broken, Doubt};
 use crate::action::{Action, Destination, Head, LANDING_BRANCH};
+use crate::git::{Config, repo};
 use crate::text::{HOLE, Text, fits, shown, shown_path};
 use crate::{Context, Policy, paths};
 
 pub fn check(action: &Action, context: &Context) -> Option<Objection> {
     let objection = match action {
         Action::Commit { head: Head::Unborn(_), .. } => return None,
+        Action::Commit { repo, .. } if is_scratch(repo, context) => return None,
         Action::Commit { repo, head } => commit(repo, head.branch(), context.policy()),
+        Action::SkipHook(hook) => Some(Doubt(format!(
+            "this skips the repository's {hook} hook. Correct what that objects to, and let it run."
+        ))),
         Action::Push { to: Destination::Branch(name) } if name.known() == Some(LANDING_BRANCH) => {
             Some(landing())
         }
@@ -20,6 +27,19 @@ pub fn check(action: &Action, context: &Context) -> Option<Objection> {
     };
     let unchecked = || Doubt("this was not checked against the project's own branch rules.".into());
     objection.or_else(|| context.policy.is_err().then(unchecked))
+}
+
+/// A repository with no remote, in a temporary folder in which the project is not.
+fn is_scratch(root: &Path, context: &Context) -> bool {
+    let holds = |folder: &Path| {
+        let folder = paths::real(folder);
+        root.starts_with(&folder) && !context.root.starts_with(&folder)
+    };
+    let is_alone =
+        |repo: Worktree| !repo.is_linked() && !Config::read(None, Some(&repo), &[]).has_remote();
+    !root.starts_with(context.root)
+        && context.tmpdir.into_iter().chain([Path::new("/tmp")]).any(holds)
+        && repo::containing(root).is_some_and(|repo| repo.root == root && is_alone(repo))
 }
 
 fn commit(repo: &Path, branch: Option<&Text>, policy: &Policy) -> Option<Objection> {

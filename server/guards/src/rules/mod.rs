@@ -1,12 +1,15 @@
 //! The guards. Each is a function from one action to at most one objection.
 
 mod destructive;
+mod footing;
 mod gates;
 mod gitflow;
 mod governed;
 mod opaque;
 mod person;
+mod secrets;
 mod stack;
+mod team;
 
 use crate::action::Action;
 use crate::{Context, Finding, Guard, Mode};
@@ -28,6 +31,7 @@ pub fn check(action: &Action, context: &Context) -> Vec<Finding> {
         (_, Guard::Destructive) => destructive::check(action, context),
         (_, Guard::GovernedContext) => governed::check(action, context),
         (_, Guard::PersonVerbs) => person::verbs(action),
+        (_, Guard::Secrets) => secrets::check(action, context),
     };
     let finding = |&guard: &Guard| {
         let objection = objection(guard)?;
@@ -41,13 +45,14 @@ pub fn check(action: &Action, context: &Context) -> Vec<Finding> {
         };
         Some(Finding { guard: guard.into(), mode, reason: noted(reason, context.broken_policy()) })
     };
-    Guard::ALL.iter().filter_map(finding).chain(always_asked(action, context)).collect()
+    let others = [team::check(action, context), always_asked(action, context)];
+    Guard::ALL.iter().map(finding).chain(others).flatten().collect()
 }
 
 /// What no setting turns off.
 fn always_asked(action: &Action, context: &Context) -> Option<Finding> {
     let (guard, reason) = match action {
-        Action::Edit(edit) => ("settings", person::settings(edit, context)?),
+        Action::Edit(edit) => ("settings", footing::check(edit, context)?),
         Action::OverLimit(limit) => (
             "limits",
             format!("this command was not checked, since {limit}. Split it into simpler ones."),

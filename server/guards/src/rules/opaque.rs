@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::Objection;
 use crate::args::among;
+use crate::secrets::may_be_secret;
 use crate::text::{HOLE, Text, shown};
 use crate::{Context, Guard};
 
@@ -35,6 +36,10 @@ pub fn check(guard: Guard, text: &Text, why: &str, context: &Context) -> Option<
             .governed
             .iter()
             .any(|entry| entry.split('#').next().is_some_and(|file| text.contains(file))),
+        Guard::Secrets => {
+            has("cat head tail grep base64 curl")
+                && words.iter().any(|word| word.starts_with(".env") && may_be_secret(word.as_ref()))
+        }
         Guard::Scaffold | Guard::DesignSource => false,
     };
     looks_covered.then(|| {

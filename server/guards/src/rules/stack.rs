@@ -24,7 +24,13 @@ pub fn check(action: &Action, context: &Context) -> Option<Objection> {
         return None;
     }
     let added = match action {
-        Action::Install { packages, .. } => installed(ecosystem, place, packages, context),
+        Action::Install { packages, members, .. } => {
+            let added = installed(ecosystem, place, packages, context);
+            new_to_workspace(added, ecosystem, place, members, context)
+        }
+        Action::Edit(edit) if edit.change != Change::Delete && ecosystem == Ecosystem::Npm => {
+            new_to_workspace(written(ecosystem, edit), ecosystem, place, &[], context)
+        }
         Action::Edit(edit) if edit.change != Change::Delete => written(ecosystem, edit),
         _ => return None,
     };
@@ -66,6 +72,26 @@ fn installed(
         names = &names - &declared(ecosystem, &manifest);
     }
     names
+}
+
+/// Leaves out the workspace's own members, and the packages that each selected member already has.
+fn new_to_workspace(
+    mut names: BTreeSet<String>,
+    ecosystem: Ecosystem,
+    dir: &Path,
+    selectors: &[String],
+    context: &Context,
+) -> BTreeSet<String> {
+    if names.is_empty() {
+        return names;
+    }
+    let members = ecosystem.members(dir, context.root);
+    names.retain(|name| members.iter().all(|member| member.name != *name));
+    let selected = members
+        .iter()
+        .filter(|member| selectors.iter().any(|it| member.is_selected(it, ecosystem, dir)));
+    let had = selected.map(|member| declared(ecosystem, &member.manifest)).reduce(|a, b| &a & &b);
+    &names - &had.unwrap_or_default()
 }
 
 fn written(ecosystem: Ecosystem, edit: &Edit) -> BTreeSet<String> {

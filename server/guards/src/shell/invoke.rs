@@ -79,9 +79,10 @@ impl Interpreter<'_> {
     }
 
     /// Follows a builtin or a program. `words` starts with its name.
-    pub(super) fn invoke(&mut self, words: &[Text], state: State) -> Outcomes {
+    pub(super) fn invoke(&mut self, words: &[Text], mut state: State) -> Outcomes {
         let Some((path, arguments)) = words.split_first() else { return Ok(vec![state]) };
         let name = program_name(path);
+        self.process(&mut state).note_rules(name, arguments);
         if let Some(builtin) = Self::builtin(path) {
             return builtin(self, arguments, state);
         }
@@ -135,6 +136,7 @@ impl Interpreter<'_> {
                 }
                 Redirect::Read(source) => {
                     let source = self.text(source, &mut state)?;
+                    self.process(&mut state).read(&source);
                     state.stdin = state.disk.content(&state.path(&source));
                 }
                 Redirect::Duplicate { source, stdout } => {

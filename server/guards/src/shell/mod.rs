@@ -14,7 +14,6 @@ mod syntax;
 mod wrappers;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::rc::Rc;
 
 pub use state::{State, Status};
@@ -37,7 +36,7 @@ pub enum Dialect {
 pub fn follow(
     command: &str,
     dialect: Dialect,
-    cwd: PathBuf,
+    state: State,
     context: &Context,
     effort: Effort,
 ) -> Vec<Action> {
@@ -57,7 +56,7 @@ pub fn follow(
         steps: 0,
         bytes: 0,
     };
-    if let Err(limit) = interpreter.source(command, dialect, State::new(cwd)) {
+    if let Err(limit) = interpreter.source(command, dialect, state) {
         interpreter.actions.push(Action::OverLimit(limit));
     }
     interpreter.actions

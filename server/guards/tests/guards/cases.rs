@@ -57,6 +57,16 @@ fn two_hundred_harmless_commands_pass() {
 }
 
 #[test]
+fn secrets_are_kept() {
+    check(include_str!("../cases/secrets.txt"));
+}
+
+#[test]
+fn settings_decide_what_a_command_does() {
+    check(include_str!("../cases/settings.txt"));
+}
+
+#[test]
 fn reftables_are_read() {
     let usage = std::process::Command::new("git").args(["init", "-h"]).output().unwrap();
     if [usage.stdout, usage.stderr]

@@ -3,6 +3,7 @@
 
 mod cases;
 mod edits;
+mod footing;
 #[cfg(unix)]
 mod for_real;
 mod limits;

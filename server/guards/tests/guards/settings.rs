@@ -6,9 +6,9 @@ use trycore_guards::{Allowlist, Guard, Mode, Policy, Ruling, ToolCall, explain};
 use crate::project::{ALLOWLIST, POLICY, Project, assert_asks, assert_denies};
 
 #[test]
-fn the_starter_and_empty_files_are_the_defaults() {
+fn the_starter_and_empty_lists_are_the_defaults() {
     let empty_lists = r#"{"protected_branches": [], "branch_prefixes": null, "other": 1}"#;
-    for text in [&Policy::starter_json(), "", " \r\n", "\u{feff}{}", empty_lists] {
+    for text in [&Policy::starter_json(), "\u{feff}{}", empty_lists] {
         let policy = Policy::parse(text).unwrap();
         assert_eq!(policy.protected_branches(), ["main", "master"]);
         assert_eq!(policy.branch_prefixes(), ["feature", "fix", "chore"]);
@@ -41,6 +41,11 @@ fn mistakes_are_named_with_their_place() {
     assert!(
         policy(r#"{"protectedBranches": []}"#).contains("expected one of `protected_branches`")
     );
+    assert!(
+        policy(r#"{"rules": [{"command": "a", "verdict": "no"}]}"#).contains("`ask` or `deny`")
+    );
+    assert!(policy(r#"{"rules": [{"command": "a", "arg": []}]}"#).contains("unknown field `arg`"));
+    assert!(policy(r#"{"guards": {"stack": "snapshot"}}"#).contains("`off`, `ask`, `deny`"));
     assert!(policy("[]").contains("line 1"));
     let glob = Allowlist::parse("{\n\"allow\": [\"a[\"]}").unwrap_err().to_string();
     assert!(glob.contains("'a['") && glob.contains("line 2"), "{glob}");

@@ -72,7 +72,7 @@ impl HookedCli {
         match self {
             HookedCli::Claude => trycore_guards::TOOL_MATCHER,
             HookedCli::Codex => "Bash|apply_patch",
-            HookedCli::Gemini => "run_shell_command|write_file|replace",
+            HookedCli::Gemini => "run_shell_command|write_file|replace|read_file|read_many_files",
         }
     }
 

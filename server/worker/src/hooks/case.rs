@@ -29,6 +29,14 @@ pub struct Case {
 }
 
 impl Case {
+    /// Gives the call what the daemon knows of its surroundings.
+    pub fn informed(self, worktrees: &Worktrees) -> Case {
+        let Case { call, agent, caller, root, cwd, in_run } = self;
+        let scene = Scene { view: &agent.view, caller: &caller, root: &root, cwd: &cwd };
+        let call = scene.informed(call).with_uncommitted(worktrees.undo.uncommitted_secrets(&root));
+        Case { call, agent, caller, root, cwd, in_run }
+    }
+
     fn scene(&self) -> Scene<'_> {
         Scene { view: &self.agent.view, caller: &self.caller, root: &self.root, cwd: &self.cwd }
     }

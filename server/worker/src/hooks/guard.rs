@@ -15,6 +15,7 @@ use super::Payload;
 use crate::agent::View;
 use crate::projection::Projection;
 use crate::settings::{Mode, Overrides};
+use crate::undo::GIT_VARIABLES;
 
 /// Where a call is made, and whose settings and slice apply to it.
 pub struct Scene<'a> {
@@ -36,7 +37,13 @@ impl<'a> Scene<'a> {
     }
 
     pub fn judge_payload(&self, payload: &Payload) -> Ruling {
-        payload.tool_call().map_or_else(|ruling| ruling, |call| self.judge(&call))
+        payload.tool_call().map_or_else(|ruling| ruling, |call| self.judge(&self.informed(call)))
+    }
+
+    /// `call`, with those of the caller's variables that decide what it does.
+    pub fn informed(&self, call: ToolCall) -> ToolCall {
+        let set = GIT_VARIABLES.into_iter().filter_map(|name| Some((name, self.caller.var(name)?)));
+        set.fold(call, |call, (name, value)| call.with_variable(name, value))
     }
 
     /// The ruling where no snapshot is taken.

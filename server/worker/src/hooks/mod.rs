@@ -111,7 +111,7 @@ fn open_case(
     let agent = agent.ok_or_else(|| unjudged("its worktree is gone"))?;
     let root = if in_run { &caller.root } else { agent.layout().root() }.to_owned();
     let cwd = payload.cwd.as_ref().unwrap_or(&caller.cwd).clone();
-    Ok(Case { call, agent, caller, root, cwd, in_run })
+    Ok(Case { call, agent, caller, root, cwd, in_run }.informed(worktrees))
 }
 
 /// Has a snapshot taken in the background, if files may have changed.

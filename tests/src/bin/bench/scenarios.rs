@@ -108,6 +108,9 @@ impl Bench<'_> {
     pub fn hooks(&mut self) {
         let (repo, stuck) = (self.alone(), self.queued(self.args.events));
         let (agent, stuck_agent) = (repo.session(), stuck.session());
+        // As in the middle of a turn.
+        agent.post_tool_use().success();
+        stuck_agent.post_tool_use().success();
         stuck.hub.replace_faults(Route::Events, Fault::Hang);
         let attempts = stuck.hub.count(Route::Events);
         let _flush = stuck.command("outbox flush").spawn();

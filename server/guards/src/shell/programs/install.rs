@@ -3,6 +3,7 @@
 use crate::action::Action;
 use crate::args::{Args, among};
 use crate::packages::Ecosystem;
+use crate::paths;
 use crate::shell::programs::Process;
 use crate::text::Text;
 
@@ -12,6 +13,8 @@ struct Manager {
     valued: &'static str,
     /// The options that name the project's folder.
     folder: &'static str,
+    /// The options that select members of a workspace.
+    members: &'static str,
 }
 
 const NPM: Manager = Manager {
@@ -20,11 +23,14 @@ const NPM: Manager = Manager {
     valued: "--prefix -C -w --workspace --registry --tag --omit --include --cache --loglevel \
         --save-prefix --install-strategy --location --before --cpu --os --userconfig --only",
     folder: "--prefix -C",
+    members: "-w --workspace",
 };
 const PNPM_YARN_BUN: Manager = Manager {
     valued: "-C --dir --cwd -F --filter --registry --reporter --store-dir --network-timeout --mode \
-        --cache-folder --modules-folder --mutex --loglevel --backend",
+        --cache-folder --modules-folder --mutex --loglevel --backend --filter-prod --test-pattern \
+        --changed-files-ignore-pattern --from --include --exclude -j --jobs",
     folder: "-C --dir --cwd",
+    members: "-F --filter --filter-prod --include",
     ..NPM
 };
 const CARGO: Manager = Manager {
@@ -33,6 +39,7 @@ const CARGO: Manager = Manager {
     valued: "-F --features --rename -p --package --manifest-path --target --git --branch --tag --rev \
         --registry --path --color --config -C -Z",
     folder: "-C",
+    members: "-p --package",
 };
 const PIP: Manager = Manager {
     ecosystem: Ecosystem::Python,
@@ -44,6 +51,7 @@ const PIP: Manager = Manager {
         --source --package --directory --project -C --branch --tag --rev --marker -m --script \
         --log --src --cert --report --config-settings --exclude-newer --index-strategy --bounds",
     folder: "--directory --project",
+    members: "--package",
 };
 const POETRY_PDM: Manager = Manager { verbs: "add", ..PIP };
 
@@ -61,8 +69,13 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
         _ => return,
     };
     let args = Args::parse(words, manager.valued);
+    let mut members: Vec<String> = args.values(manager.members).map(String::from).collect();
     let command = match args.operands.as_slice() {
-        ["workspace", _, command @ ..] | ["pip", command @ ..] => command,
+        ["workspace", member, command @ ..] => {
+            members.push((*member).to_owned());
+            command
+        }
+        ["workspaces", "foreach", command @ ..] | ["pip" | "recursive", command @ ..] => command,
         [toolchain, command @ ..] if toolchain.starts_with('+') => command,
         command => command,
     };
@@ -84,9 +97,12 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
         _ => return,
     };
     if !packages.is_empty() {
-        let dir =
-            crate::paths::real(&process.state.path(args.value(manager.folder).unwrap_or(".")));
-        process.act(Action::Install { ecosystem: manager.ecosystem, dir, packages });
+        let mut dir = process.state.path(args.value(manager.folder).unwrap_or("."));
+        if let Some(manifest) = args.value("--manifest-path") {
+            dir = paths::join(&dir, &format!("{manifest}/.."));
+        }
+        let (ecosystem, dir) = (manager.ecosystem, paths::real(&dir));
+        process.act(Action::Install { ecosystem, dir, packages, members });
     }
 }
 

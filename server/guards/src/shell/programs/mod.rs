@@ -6,6 +6,7 @@ mod git;
 mod inline;
 mod install;
 mod output;
+mod reads;
 mod removal;
 mod trycore;
 
@@ -17,6 +18,7 @@ pub use find::{finds_only_empty, found_by};
 use crate::action::{Action, Change, Edit};
 use crate::earlier::{Earlier, Event};
 use crate::hazard::{Destruction, Hazard, Toll};
+use crate::secrets::may_be_secret;
 use crate::shell::{State, Status};
 use crate::text::Text;
 use crate::{Context, paths};
@@ -91,6 +93,30 @@ impl<'a> Process<'a> {
         self.earlier().record(event);
     }
 
+    /// Those that the call has made so far.
+    pub fn edits(&self) -> impl Iterator<Item = &Edit> {
+        self.actions
+            .iter()
+            .filter_map(|it| if let Action::Edit(edit) = it { Some(edit) } else { None })
+    }
+
+    pub fn read(&mut self, file: &str) {
+        let path = self.state.path(file);
+        if may_be_secret(&path) {
+            self.act(Action::Read(path));
+        }
+    }
+
+    /// Notes the team's rules that a command falls under.
+    pub fn note_rules(&mut self, name: &str, words: &[Text]) {
+        let context = self.context;
+        for rule in context.policy().rules() {
+            if let Some(fit) = rule.fit(name, words) {
+                self.act(Action::Ruled { rule: rule.clone(), fit });
+            }
+        }
+    }
+
     pub fn print_line(&mut self, line: &str) {
         let output = self.output.get_or_insert_default();
         output.push(line);
@@ -127,6 +153,7 @@ fn is_device(path: &str) -> bool {
 }
 
 pub fn run(name: &str, words: &[Text], process: &mut Process) {
+    reads::run(name, words, process);
     match name {
         "git" => git::run(words, process),
         "gh" => git::run_gh(words, process),

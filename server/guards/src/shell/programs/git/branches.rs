@@ -314,6 +314,7 @@ impl Git<'_, '_> {
         if !folder.join(".git").exists() {
             let config = self.config();
             let name = args.value("-b --initial-branch").or(config.last("init.defaultBranch"));
+            self.process.state.disk_mut().begun.insert(paths::real(&folder).join(".git"));
             self.add_repo(folder, None, Head::Unborn(name.unwrap_or("master").into()));
         }
     }

@@ -4,14 +4,17 @@ mod branches;
 mod discard;
 mod push;
 mod refs;
+mod settings;
+mod staging;
 
 use std::path::PathBuf;
 
 use trycore_proto::repo::Worktree;
 
+use self::settings::NO_VERIFY;
 use crate::action::{Action, Head};
 use crate::args::{Args, among};
-use crate::git::{Config, repo};
+use crate::git::repo;
 use crate::paths;
 use crate::shell::Status;
 use crate::shell::programs::Process;
@@ -82,8 +85,13 @@ impl Git<'_, '_> {
         if words.first().is_some_and(|word| among(word, "-h --help")) {
             return;
         }
+        self.note_settings(name, words);
+        if &**name == "merge" {
+            let by_option = Args::parse(words, "-m").has(NO_VERIFY);
+            self.note_skipped("pre-merge-commit commit-msg", by_option);
+        }
         match &**name {
-            "commit" => self.commit(&Args::abbreviating(words, COMMIT_VALUED, COMMIT_FLAGS)),
+            "commit" => self.commit(words),
             "push" => self.push(words),
             "subtree" => self.subtree(words),
             "checkout" => self.checkout(words),
@@ -96,7 +104,10 @@ impl Git<'_, '_> {
             "symbolic-ref" => self.symbolic_ref(words),
             "rev-parse" => self.rev_parse(words),
             "flow" => self.flow(words),
-            "add" => self.add(words),
+            "add" | "stage" => {
+                self.stage_secrets(words);
+                self.add(words);
+            }
             "stash" => self.stash(words),
             "reset" => self.reset(words),
             "restore" => self.restore(words),
@@ -137,7 +148,9 @@ impl Git<'_, '_> {
             None => {
                 let expanded =
                     shlex::split(definition).unwrap_or_default().into_iter().map(Text::from);
-                self.command(&Vec::from_iter(expanded.chain(words.iter().cloned())), steps + 1);
+                let command = Vec::from_iter(expanded.chain(words.iter().cloned()));
+                self.process.note_rules("git", &command);
+                self.command(&command, steps + 1);
             }
         }
     }
@@ -146,22 +159,28 @@ impl Git<'_, '_> {
         self.process.act(Action::Opaque { text: format!("git {command}").into(), why: why.into() });
     }
 
-    fn commit(&mut self, args: &Args) {
+    fn commit(&mut self, words: &[Text]) {
+        let args = Args::abbreviating(words, COMMIT_VALUED, COMMIT_FLAGS);
         if args.has("--dry-run --short --porcelain -h --help") {
             return;
         }
+        // The value of `-u` or `-S` is joined to it, as in `-uno`.
+        let is_joined = |word: &Text| word.starts_with("-u") || word.starts_with("-S");
+        let has_n = args.has("-n") && !words.iter().any(|it| is_joined(it) && it.contains('n'));
+        self.note_skipped("pre-commit commit-msg", has_n || args.has(NO_VERIFY));
+        self.commit_secrets(&args);
         let (repo, head) = match self.place() {
             Place::Outside => return,
             Place::Unknown => (paths::unknown(), Head::unknown()),
             Place::Repo(repo) => {
                 let head = self.head_in(&repo);
                 self.grow(&repo, &head);
-                self.note_commit(&repo, args);
+                self.note_commit(&repo, &args);
                 if let Head::Unborn(name) = &head {
-                    if self.is_scratch(&repo) {
-                        return;
-                    }
                     self.set_head(&repo, Head::Branch(name.clone()));
+                }
+                if self.is_scratch(&repo) {
+                    return;
                 }
                 (repo.root, head)
             }
@@ -169,9 +188,9 @@ impl Git<'_, '_> {
         self.process.act(Action::Commit { repo, head });
     }
 
-    /// Whether the call has made the repository, in a temporary folder.
+    /// Whether the call has begun the repository, in a temporary folder.
     fn is_scratch(&self, repo: &Worktree) -> bool {
-        self.process.state.disk.new_repos.contains(repo)
+        self.process.state.disk.begun.contains(&repo.common_dir)
             && Temporary::of(self.process.context).holds(&repo.root)
     }
 
@@ -209,13 +228,5 @@ impl Git<'_, '_> {
 
     fn set_head(&mut self, repo: &Worktree, head: Head) {
         self.process.state.disk_mut().heads.insert(repo.git_dir.clone(), head);
-    }
-
-    fn config(&self) -> Config {
-        let repo = match self.place() {
-            Place::Repo(repo) => Some(repo),
-            _ => None,
-        };
-        Config::read(self.process.context.home, repo.as_ref(), &self.settings)
     }
 }

@@ -1,8 +1,10 @@
 //! Which branches of the remote a `git push` updates.
 
 use super::Git;
+use super::settings::NO_VERIFY;
 use crate::action::{Action, Destination, Head};
 use crate::args::Args;
+use crate::git::Remote;
 use crate::hazard::Hazard;
 use crate::text::{Text, is_known};
 
@@ -21,14 +23,23 @@ impl Git<'_, '_> {
             [options, "origin", ..] if !is_known(options) => &args.operands[1..],
             operands => operands,
         };
+        self.note_skipped("pre-push", args.has(NO_VERIFY));
+        let (config, head) = (self.config(), self.head());
+        let branch = head.as_ref().and_then(Head::branch).map_or("", |name| name);
+        let named = operands.first().copied().or(args.value("--repo"));
+        let remote = Remote::chosen(&config, named, branch);
+        let is_mirror = args.has("--mirror") || remote.is_mirror();
         let refspecs = match operands {
-            _ if args.has("--all --branches --mirror") => vec!["*".to_owned()],
+            _ if is_mirror || args.has("--all --branches") => vec!["*".to_owned()],
             [] | [_] if args.has("--tags") => Vec::new(),
-            [] | [_] => self.default_refspecs(operands.first().copied()),
-            [_, refspecs @ ..] => without_tags(refspecs),
+            [] | [_] => remote.default_refspecs(branch),
+            [_, refspecs @ ..] if args.has("-d --delete") => without_tags(refspecs),
+            [_, refspecs @ ..] => {
+                without_tags(refspecs).iter().map(|it| remote.completed(it)).collect()
+            }
         };
-        self.update(&refspecs, args.has("-f --force --force-with-lease --mirror"));
-        self.delete_on_remote(operands.first().copied(), &refspecs, &args);
+        self.update(&refspecs, is_mirror || args.has("-f --force --force-with-lease"));
+        self.delete_on_remote(Some(remote.name), &refspecs, &args);
     }
 
     pub(super) fn subtree(&mut self, words: &[Text]) {
@@ -47,24 +58,6 @@ impl Git<'_, '_> {
         if forced || refspecs.iter().any(|refspec| refspec.starts_with('+')) {
             self.process.endanger(Hazard::ForcedPush);
         }
-    }
-
-    fn default_refspecs(&self, remote: Option<&str>) -> Vec<String> {
-        let config = self.config();
-        let head = self.head();
-        let branch = head.as_ref().and_then(Head::branch).map_or("", |name| name);
-        let remote = remote.or(config.last(&format!("branch.{branch}.remote"))).unwrap_or("origin");
-        let configured =
-            Vec::from_iter(config.all(&format!("remote.{remote}.push")).map(String::from));
-        if !configured.is_empty() {
-            return configured;
-        }
-        let refspec = match config.last("push.default") {
-            Some("matching") => Some(":"),
-            Some("upstream" | "tracking") => config.last(&format!("branch.{branch}.merge")),
-            _ => None,
-        };
-        vec![refspec.unwrap_or("HEAD").to_owned()]
     }
 
     /// None for a tag or any other ref that is not a branch.
