@@ -84,6 +84,21 @@ fn a_providers_outage_pauses_the_work_and_costs_no_attempt() {
 }
 
 #[test]
+fn an_install_that_stops_working_pauses_the_work_before_any_turn() {
+    let project = backlog(2);
+    let offline = project.write(project.scratch("offline"), "");
+    let only_in_worktrees =
+        format!("case $PWD in */task-*) test ! -e {};; esac", offline.display());
+    project.write("install.sh", only_in_worktrees);
+    project.configure("install = 'sh install.sh'");
+    let mut running = project.command(format!("{WORK} --agents 1")).spawn();
+    await_news(&mut running, "install (`sh install.sh`) exited with 1");
+    assert!(project.prompts("task EP-001").is_empty());
+    std::fs::remove_file(offline).unwrap();
+    running.wait().success().says("Paused until").lacks("failed attempt");
+}
+
+#[test]
 fn a_usage_limit_pauses_the_work_and_blames_no_epic() {
     let project = backlog(1);
     project.script(Fake::new().otherwise([Act::fail(429, "You have reached your usage limit")]));

@@ -11,7 +11,7 @@ use trycore_runs::run::{Block, Run};
 const NO_ROOM: [&str; 4] =
     ["no space left", "disk is full", "disk quota exceeded", "disk i/o error"];
 
-/// How often one epic's turns may fail in a way that passes, before that counts against it.
+/// How often one epic may fail in a way that passes, before that counts against it.
 const GRACE: u32 = 5;
 
 pub struct Failure {
@@ -125,16 +125,19 @@ fn blame(run: &Run, reason: &str) -> Blame {
         None => !run.refusals.is_empty(),
     };
     let limits = run.refusals.values().filter(|error| error.class == ErrorClass::Quota);
-    let did_nothing = run.turns.last().is_none_or(|turn| turn.usage.tokens() == 0);
+    let did_nothing = run.turns.last().is_none_or(|turn| {
+        turn.usage.tokens() == 0 && turn.usage.cost_usd.is_none_or(|usd| usd == 0.0)
+    });
+    let may_pass = reason.starts_with("the turn failed (transient)")
+        || (did_nothing && reason.starts_with("install "));
     if is_unstaffed && limits.clone().next().is_some() {
         let outlook = Outlook::Limit(limits.filter_map(|error| error.resets_at).min());
         Blame::Outside(Trouble { cause: reason.to_owned(), outlook })
     } else if is_unstaffed || is_no_room(reason) {
         Blame::Outside(Trouble::new(reason))
-    } else if reason.starts_with("the turn failed (transient)") {
+    } else if may_pass {
         Blame::Suspect(Trouble::passing(headline(reason)))
-    } else if did_nothing && ["the turn failed", "install "].iter().any(|it| reason.starts_with(it))
-    {
+    } else if did_nothing && reason.starts_with("the turn failed") {
         Blame::Suspect(Trouble::new(headline(reason)))
     } else {
         Blame::Epic
