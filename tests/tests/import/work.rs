@@ -73,6 +73,31 @@ fn openspec_lands() {
     fixture_lands("openspec", "add-refunds", "Tell the buyer");
 }
 
+#[test]
+fn issues_that_cannot_be_imported_hold_no_watching_work_up() {
+    let watch = |project: &Project| {
+        project.write_json(
+            ".git/trycore/issues/subscription.json",
+            &json!({ "version": 1, "taken": [] }),
+        );
+        let running = project.command(format!("{WORK} --watch")).spawn();
+        wait_until("the landing", || {
+            project.trycore("work status --json").json()["landed"] == json!(["A"])
+        });
+        project.trycore("work stop").success();
+        running.wait().says("Issues are not imported")
+    };
+    let alone = Project::new();
+    alone.add_epic("A");
+    watch(&alone).says("names no forge");
+
+    let sandbox = Sandbox::new();
+    let hub = sandbox.serve_hub();
+    hub.enrol(&sandbox);
+    hub.admin("epic add A --title Cart").success();
+    watch(&Project::within(sandbox)).says("only an admin");
+}
+
 fn project_on(gitea: &Gitea, land: &str) -> Project {
     let sandbox = Sandbox::initialised().with_env("SHOP_KEY", &gitea.owner.token);
     let project = Project::within(sandbox.with_env("TRYCORE_ISSUES_POLL_S", "0.5"));
@@ -141,6 +166,7 @@ fn watching_takes_new_issues_drops_closed_ones_and_ignores_a_strangers_edit() {
     assert_eq!(outline(&board(&project)), ["ISSUE-3 Pay <> []", "ISSUE-4 Refund <> []"]);
     assert!(project.prompts("task ISSUE-1").is_empty());
     assert_eq!(project.json("work status")["parked"], json!([]));
+    project.trycore("run status issue-2").says("cancelled");
     let prompt = project.prompts("task ISSUE-3").remove(0).text;
     assert!(prompt.contains("By card.") && !prompt.contains("the keys"), "{prompt}");
 }

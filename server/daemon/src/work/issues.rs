@@ -38,9 +38,13 @@ impl Shift {
             never = rounds => never,
         };
         let patience = if self.stop.is_cancelled() { HASTE } else { PATIENCE };
-        let last = timeout(patience, self.site.comment()).await;
-        let late = || vec!["Issues lack their comments for now: the forge is slow.".to_owned()];
-        self.say_new(last.unwrap_or_else(|_| late()), &mut said);
+        match timeout(patience, self.site.comment()).await {
+            Ok(notes) => self.say_new(notes, &mut said),
+            Err(_) if self.site.repository().is_ok_and(|it| it.issues_dir().exists()) => {
+                self.say("Issues may lack their comments until the next `land` or `work`.".into());
+            }
+            Err(_) => {}
+        }
         outcome
     }
 
@@ -86,7 +90,12 @@ impl Site {
 
     async fn comment(&self) -> Vec<String> {
         match self.daemon.worktrees.tracker() {
-            Ok(tracker) if self.has_our_hub() => tracker.tell(&self.env, self.listing()).await,
+            Ok(tracker) if self.has_our_hub() => {
+                // The shift itself tells of a hub that is away.
+                tracker
+                    .tell(&self.env, async { Ok(self.listing().await.unwrap_or_default()) })
+                    .await
+            }
             _ => Vec::new(),
         }
     }

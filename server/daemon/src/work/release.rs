@@ -1,9 +1,14 @@
 //! Freeing a parked epic from this clone, which needs no more than an agent's token.
 
+use std::sync::Arc;
+
 use trycore_base::error::{Error, Result};
 use trycore_base::text;
 use trycore_proto::backlog::Entry;
 use trycore_proto::event::{Event, MAX_REASON_CHARS, MAX_TEXT_CHARS};
+use trycore_runs::Act;
+use trycore_runs::run::event::ENGINE;
+use trycore_runs::run::{Run, Status};
 
 use super::landing::awaits_landing;
 use super::ledger::Epic;
@@ -51,6 +56,10 @@ impl Site {
             .collect();
         for (code, epic) in parked {
             let Some(parking) = &epic.parked else { continue };
+            if listing.is_some_and(|listing| listing.iter().all(|entry| entry.code != code)) {
+                self.abandon(&code, &epic).await?;
+                continue;
+            }
             // Another clone may have taken it since, and parked it for a reason of its own.
             let is_it = |entry: &&Entry| {
                 let command = entry.parked.as_ref().map(|parked| &parked.command);
@@ -69,6 +78,19 @@ impl Site {
             }
         }
         Ok(())
+    }
+
+    /// The epic has left the hub, as when its issue is closed, so its run has nothing to ask.
+    async fn abandon(&self, code: &str, epic: &Epic) -> Result<()> {
+        let is_open = |run: &Arc<Run>| !run.cancelled && run.status() != Status::Completed;
+        if let Some(run) = self.current_run(epic).await?.filter(is_open) {
+            self.engine.act(run.id(), Act::Cancel, ENGINE, &self.env).await?;
+        }
+        self.books.amend(|ledger| {
+            let epic = ledger.epic(code);
+            (epic.parked, epic.continues) = (None, false);
+            epic.failures.clear();
+        })
     }
 
     async fn release(&self, code: &str, entry: Option<&Entry>, note: String) -> Result<()> {
