@@ -8,11 +8,12 @@ use trycore_guards::{Context, Policy, ProjectState, ToolCall, judge};
 
 const ROUNDS: usize = 300;
 const CALLS_IN_A_ROUND: usize = 20;
-const COMMANDS: [&str; 4] = [
+const COMMANDS: [&str; 5] = [
     "cargo test --workspace 2>&1 | tail -20",
     r#"git add -A && git commit -m "x""#,
     r#"git push -u origin "$(git branch --show-current)""#,
     "rm -rf node_modules",
+    "git reset --hard && git clean -fd",
 ];
 
 fn main() -> std::io::Result<()> {

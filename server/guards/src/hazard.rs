@@ -75,6 +75,12 @@ pub enum Discard {
         names: Vec<String>,
         to: Option<String>,
     },
+    /// A rebase of `branch` leaves out the commits that `upstream` has and `onto` lacks.
+    Skipped {
+        branch: String,
+        upstream: String,
+        onto: String,
+    },
     /// One stash by its number, or all.
     Stashes(Option<usize>),
     Reflogs,
@@ -150,6 +156,7 @@ impl fmt::Display for Discard {
             Discard::Refs { names, .. } => {
                 write!(f, "moves or deletes {}", shown(&names.join(", ")))
             }
+            Discard::Skipped { branch, .. } => write!(f, "leaves commits out of {}", shown(branch)),
             Discard::Stashes(_) => f.write_str("drops stashes"),
             Discard::Reflogs => f.write_str("expires reflogs"),
             Discard::Unreachable => f.write_str("prunes unreachable commits"),

@@ -170,6 +170,17 @@ fn the_agent_of_a_run_may_destroy_what_a_snapshot_holds() {
 }
 
 #[test]
+fn a_stash_whose_reflog_expired_is_listed_again() {
+    let repo = at_work();
+    repo.git("stash -q");
+    run(&repo, "git reflog expire --expire=now --all").allowed();
+    assert_eq!(repo.git("stash list"), "");
+    repo.trycore("undo").success().says("is back");
+    repo.git("stash pop -q");
+    assert_eq!(repo.read(CART), "edited\n");
+}
+
+#[test]
 fn what_a_script_removes_unseen_was_kept_in_the_background() {
     let repo = at_work();
     let agent = repo.session();

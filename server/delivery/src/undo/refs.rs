@@ -41,6 +41,10 @@ async fn stashes(git: &Git, refs: &[KeptRef]) -> Result<Vec<String>> {
     for line in git.text(&log).await?.lines() {
         let (commit, message) = line.split_once(' ').unwrap_or((line, ""));
         if !listed.contains(commit) {
+            // An expired reflog leaves the ref, and git lists nothing that the ref already has.
+            if listed.is_empty() && git.commit(STASH).await?.as_deref() == Some(commit) {
+                git.text(&["update-ref", "-d", STASH, commit]).await?;
+            }
             git.text(&["stash", "store", "-m", message, commit]).await?;
             said.push(format!("The stash \"{message}\" is back."));
         }

@@ -42,6 +42,14 @@ pub fn is_in_operation(repo: &Worktree) -> bool {
     marks.iter().any(|mark| repo.git_dir.join(mark).exists())
 }
 
+/// Whether the unfinished rebase has been given a commit, as after a conflict was resolved.
+pub fn has_committed_in_rebase(repo: &Worktree) -> bool {
+    let log = being_rebased(repo).and_then(|_| paths::read(&repo.git_dir.join("logs/HEAD")));
+    let log = log.unwrap_or_default();
+    let since = log.rsplit_once(" (start): ").map_or("", |(_, since)| since);
+    since.contains("\tcommit") || since.contains(" (continue): ")
+}
+
 pub fn head(repo: &Worktree) -> Head {
     match repo.head() {
         Some(repo::Head::Branch(name))

@@ -44,7 +44,9 @@ fn advice(hazard: &Hazard) -> &'static str {
         Hazard::Git(_, Discard::Clean(_)) => {
             "List them with `git clean -n`, and set them aside with `git stash -u` or spare them with `-e`"
         }
-        Hazard::Git(_, Discard::Refs { .. }) => "Keep them with `git branch NAME COMMIT` first",
+        Hazard::Git(_, Discard::Refs { .. } | Discard::Skipped { .. }) => {
+            "Keep them with `git branch NAME COMMIT` first"
+        }
         Hazard::Git(_, Discard::Stashes(_)) => "Use `git stash pop` or `git stash branch NAME`",
         Hazard::Git(_, Discard::Reflogs | Discard::Unreachable) => "Use a plain `git gc`",
         Hazard::Git(_, Discard::Worktree { .. } | Discard::Submodules) => {

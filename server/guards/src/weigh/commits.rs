@@ -25,10 +25,12 @@ struct Holder<'a> {
 }
 
 impl<'s> Scales<'s, '_> {
+    /// With `up_to`, the commits after that one live on as copies.
     pub(super) fn drop_refs(
         &mut self,
         checkout: &Checkout,
         names: &[String],
+        up_to: Option<ObjectId>,
         to: Option<&str>,
     ) -> Weighed {
         let history = &checkout.history;
@@ -39,11 +41,11 @@ impl<'s> Scales<'s, '_> {
 
         let keepers = others.iter().filter_map(|other| other.id);
         let keepers = Vec::from_iter(keepers.chain(to.and_then(|to| history.resolve(to))));
-        let tips = Vec::from_iter(dropped.iter().filter_map(|(_, holder)| holder.id));
+        let tips = Vec::from_iter(dropped.iter().filter_map(|(_, holder)| up_to.or(holder.id)));
         let alone = history.only_under(&tips, &keepers)?;
         let refs = dropped.iter().filter_map(|(name, holder)| {
             let commit = history.resolve(&holder.id?.to_string())?;
-            alone.contains(&commit).then(|| (name.clone(), commit.to_string()))
+            alone.contains(&up_to.unwrap_or(commit)).then(|| (name.clone(), commit.to_string()))
         });
         let refs = Vec::from_iter(refs);
         if let Some((name, _)) = refs.first() {
@@ -60,7 +62,7 @@ impl<'s> Scales<'s, '_> {
 
         let mut grown = dropped.iter().filter_map(|(_, it)| it.tip).filter(|it| it.grown.is_some());
         let is_kept = |tip: &Tip| others.iter().filter_map(|it| it.tip).any(|it| it.is_surely(tip));
-        if grown.all(is_kept) { Ok(()) } else { Err(Unknown::Earlier) }
+        if up_to.is_some() || grown.all(is_kept) { Ok(()) } else { Err(Unknown::Earlier) }
     }
 
     fn holders(&self, checkout: &Checkout) -> BTreeMap<String, Holder<'s>> {

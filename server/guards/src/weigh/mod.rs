@@ -121,7 +121,11 @@ impl Scales<'_, '_> {
                 paths.iter().try_for_each(each)
             }
             Discard::Clean(clean) => self.clean(&checkout, clean),
-            Discard::Refs { names, to } => self.drop_refs(&checkout, names, to.as_deref()),
+            Discard::Refs { names, to } => self.drop_refs(&checkout, names, None, to.as_deref()),
+            Discard::Skipped { branch, upstream, onto } => {
+                let upstream = checkout.history.resolve(upstream);
+                self.drop_refs(&checkout, std::slice::from_ref(branch), upstream, Some(onto))
+            }
             Discard::Stashes(which) => self.drop_stashes(&checkout, *which),
             Discard::Reflogs => self.expire_reflogs(&checkout),
             Discard::Unreachable => self.prune(&checkout),

@@ -110,6 +110,10 @@ const COMMANDS: &[&str] = &[
     "git worktree remove --force .worktrees/pay",
     "git worktree remove pay",
     "git merge --abort",
+    "git mv src/lib moved && rm -rf moved",
+    "git stash && git stash pop && git restore .",
+    "git rm -rq --cached %t && git clean -f",
+    "git switch -f base && git branch -D feature/cart",
     "git reflog expire --expire=now --all",
 ];
 

@@ -244,6 +244,7 @@ impl Git<'_, '_> {
         {
             self.move_head(self.head_at(&repo, branch));
         }
+        self.drop_in_rebase(&args);
     }
 
     pub(super) fn symbolic_ref(&mut self, words: &[Text]) {

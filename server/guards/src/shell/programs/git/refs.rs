@@ -6,6 +6,7 @@ use super::{Git, Place};
 use crate::action::Head;
 use crate::args::{Args, among};
 use crate::earlier::{Event, Ref, Tip};
+use crate::git::repo::has_committed_in_rebase;
 use crate::git::split_revision;
 use crate::hazard::{Discard, Hazard, Reach};
 use crate::text::{Text, is_known};
@@ -206,6 +207,21 @@ impl Git<'_, '_> {
             (["HEAD", target, ..], _) => self.move_current(target),
             ([name, target, ..], _) => self.set_ref(name.to_string(), target, true),
             _ => {}
+        }
+    }
+
+    /// Apart from these, a rebase keeps a copy of each commit.
+    pub(super) fn drop_in_rebase(&mut self, args: &Args) {
+        if let Some(onto) = args.value("--onto") {
+            self.discard(|git, repo| Discard::Skipped {
+                branch: git.current_ref(repo).name,
+                upstream: git.revision(repo, args.operands.first().unwrap_or(&"@{u}")).base,
+                onto: git.revision(repo, onto).base,
+            });
+        } else if args.has("--abort")
+            && matches!(self.place(), Place::Repo(repo) if has_committed_in_rebase(&repo))
+        {
+            self.delete_refs(vec!["HEAD".to_owned()], true);
         }
     }
 
