@@ -2,9 +2,10 @@
 
 use serde_json::json;
 use trycore_tests::sandbox::Sandbox;
+use trycore_tests::served::{Store, Team, event};
 
-use crate::Console;
 use crate::browser::Browser;
+use crate::{Console, served};
 
 #[test]
 fn a_failed_gate_looks_failed_a_kept_back_epic_says_why_and_no_label_is_cut() {
@@ -36,4 +37,38 @@ fn a_failed_gate_looks_failed_a_kept_back_epic_says_why_and_no_label_is_cut() {
     let overflowing = "[...document.querySelectorAll('.node text')].filter(text => \
         text.getBoundingClientRect().right > text.parentNode.querySelector('rect').getBoundingClientRect().right)";
     assert_eq!(browser.evaluate(overflowing), json!([]));
+}
+
+#[test]
+fn a_pull_request_and_a_front_are_shown_and_only_web_addresses_are_links() {
+    let team = Team::on(Store::Sqlite);
+    let description = "See [the bank](https://bank.example) and [this](javascript:alert(1)).";
+    team.admin([
+        "epic",
+        "add",
+        "EP-1",
+        "--title",
+        "Cards",
+        "--scope",
+        "a",
+        "--description",
+        description,
+    ])
+    .success();
+    team.admin("epic add EP-2 --title Cash --scope b").success();
+    team.admin("epic add EP-3 --title Cheques --scope c").success();
+    team.admin("front plan F1 EP-1 EP-2").success();
+    team.admin("front open F1").success();
+    let ana = team.agent("ana");
+    let url = "https://forge.example/shop/pulls/7";
+    ana.deliver(&[event(&ana.claim("EP-1"), "pull_request_linked", json!({ "url": url }))]);
+
+    served::page(&team, "board").refused(200, "pull request 7");
+    served::page(&team, "board").refused(200, "Waits for front");
+    let page = served::page(&team, "epics/EP-1").text;
+    let links = [url, "https://bank.example"].map(|to| format!("<a href=\"{to}\">"));
+    assert!(
+        links.iter().all(|link| page.contains(link)) && !page.contains("javascript:"),
+        "{page}"
+    );
 }

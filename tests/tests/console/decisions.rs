@@ -1,6 +1,8 @@
 //! No click, key or draft decides anything but what the person was looking at.
 
 use serde_json::Value;
+use trycore_tests::agent_clis::fake::{Act, Fake};
+use trycore_tests::runs::{Project, script};
 use trycore_tests::sandbox::{Sandbox, wait_until};
 
 use crate::browser::{Browser, ENTER};
@@ -106,4 +108,29 @@ fn drafts_and_options(repo: &Sandbox, browser: &Browser) {
     browser.awaits("[id^=question-]", "-other");
     wait_until("the answered question to go", || browser.count("[id^=question-]") == 1);
     assert_eq!(browser.evaluate("document.querySelector('[id^=question-] textarea').value"), "");
+}
+
+#[test]
+fn a_click_aimed_at_stop_does_not_continue_a_run_that_stopped_in_that_instant() {
+    let project = Project::new();
+    let Some(browser) = Browser::start(&project) else { return };
+    project.script(Fake::new().when(&script::job("what"), [Act::Hang]));
+    let id = project.staged("");
+    project.trycore("run auto --detach").success();
+    project.await_job("what");
+    browser.open(&Console::of(&project).with_key(&format!("runs/{id}")));
+    // A driver is too slow to click in the very instant of the change.
+    browser.evaluate(&format!(
+        "void new MutationObserver((_, observer) => {{
+            const [button, [clientX, clientY]] = [document.querySelector('#continue'), {}];
+            if (!button) return;
+            observer.disconnect();
+            const click = {{ clientX, clientY, detail: 1, bubbles: true, cancelable: true }};
+            button.dispatchEvent(new MouseEvent('click', click));
+        }}).observe(document.body, {{ childList: true, subtree: true }})",
+        browser.place("#stop")
+    ));
+    project.trycore("run stop").success();
+    browser.awaits("#toast", "nothing was done");
+    assert_eq!(project.events("run.launched").len(), 1);
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use trycore_tests::sandbox::Sandbox;
 use trycore_tests::served::{Store, Team};
 
-use crate::{Console, http, shop};
+use crate::{Console, http, served, shop};
 
 #[test]
 fn a_stale_proposal_undoes_a_newer_change_only_for_one_who_was_warned() {
@@ -39,10 +39,7 @@ fn a_change_to_the_graph_shows_what_it_removes() {
     let body = json!({ "client_event_id": "p1", "graph_version": 2, "bundle": bundle });
     team.agent("ana").post("/projects/default/agent/graph-sync-proposals", body).ok();
 
-    let secret = format!("secret={}", team.admin_token());
-    let cookie = http::cookie(&http::post(&format!("{}/console", team.url()), &[], &secret));
-    let url = format!("{}/console/projects/default/inbox", team.url());
-    let inbox = http::get(&url, &[("cookie", &cookie)]).text;
+    let inbox = served::page(&team, "inbox").text;
     for line in ["-Depends on: EP-001", "-Story: Partial", "+Story: Whole"] {
         assert!(inbox.contains(line), "{inbox}");
     }

@@ -1,8 +1,9 @@
 //! A held slice: its findings, its checks and its diff, and what a person makes of it.
 
 use serde_json::json;
-use trycore_tests::landing::LANDED;
-use trycore_tests::runs::CONFIG;
+use trycore_tests::agent_clis::fake::Fake;
+use trycore_tests::landing::{LANDED, Shop};
+use trycore_tests::runs::{CONFIG, Project, script};
 use trycore_tests::sandbox::Sandbox;
 
 use crate::browser::{Browser, ENTER};
@@ -74,4 +75,46 @@ fn a_held_slice_is_sent_back_and_then_accepted_for_the_tree_on_the_screen_alone(
     browser.awaits("#work", "A person has accepted this tree");
     browser.awaits("#work", "3 files changed");
     browser.has_no_complaint();
+}
+
+#[test]
+fn with_a_teams_hub_the_works_held_slice_is_sent_back_and_accepted() {
+    let sandbox = Sandbox::new();
+    let hub = sandbox.serve_hub();
+    hub.enrol(&sandbox);
+    hub.admin("epic add EP-1 --title Cards --story 'A card is refused' --scope src/pay").success();
+    let project = Project::within(sandbox);
+    project.trycore("work --team shop").exits(4);
+    let console = Console::of(&project);
+    let inbox = || http::get(&console.with_key("inbox"), &[]);
+    let decide = |typed| console.post(&inbox(), "review", &["code", "seen"], typed);
+    for words in ["(1) Inbox", "A card is refused", "outside its scope", "1 file changed"] {
+        inbox().refused(200, words);
+    }
+    decide("verdict=reject&note=Keep+to+the+scope").refused(200, "EP-1 is sent back");
+
+    project.script(Fake::new().when("# trycore: task ", script::build("src/again.txt", "astray")));
+    project.trycore("work --team shop").exits(4);
+    assert!(project.prompts("task EP-1").last().unwrap().text.contains("Keep to the scope"));
+    decide("verdict=approve&note=").refused(200, "Landed on trycore/landed: EP-1");
+    inbox().refused(200, "Nothing waits");
+    http::get(&console.with_key("review/EP-1"), &[]).refused(200, "src/again.txt");
+}
+
+#[test]
+fn a_proved_slice_that_met_an_obstacle_waits_in_the_inbox_and_landing_says_what_it_is() {
+    let shop = Shop::new("[verify]\nrequired = true");
+    shop.add_epic("EP-1");
+    shop.desk.begin("EP-1");
+    shop.desk.commit_part("seat", "sound");
+    shop.commit_part("frame", "broken");
+    shop.desk.ops("done --summary Seated").success();
+    let console = Console::of(&shop);
+    let inbox = || http::get(&console.with_key("inbox"), &[]);
+    let land = || console.post(&inbox(), "review", &["code", "seen"], "verdict=approve&note=");
+    inbox().refused(200, "Not landed");
+    land().refused(200, "a part is broken");
+    shop.commit_part("frame", "mended");
+    land().refused(200, "Landed on trycore/landed: EP-1");
+    inbox().refused(200, "Nothing waits");
 }

@@ -4,11 +4,18 @@ use std::net::{TcpListener, TcpStream};
 
 use serde_json::json;
 use trycore_tests::sandbox::{Running, Sandbox, platform, program, wait_until};
-use trycore_tests::served::{Store, Team, event};
+use trycore_tests::served::{Reply, Store, Team, event};
 
 use crate::Console;
 use crate::browser::{Browser, ENTER};
 use crate::http::{self, get, post};
+
+/// A page of the default project, as its admin gets it.
+pub fn page(team: &Team, path: &str) -> Reply {
+    let entrance = format!("{}/console", team.url());
+    let cookie = http::cookie(&post(&entrance, &[], &format!("secret={}", team.admin_token())));
+    get(&format!("{entrance}/projects/default/{path}"), &[("cookie", &cookie)])
+}
 
 #[test]
 fn an_admin_signs_in_decides_in_a_project_and_signs_out() {

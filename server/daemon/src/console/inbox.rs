@@ -43,7 +43,7 @@ impl Pending {
             console.at_hub(|hub, owner| hub.inbox(owner)).await?.unwrap_or_else(nothing);
 
         let has_run = |id: Option<&str>| runs.iter().any(|run| Some(run.id()) == id);
-        let is_held = |code: &str| held.iter().any(|it| it.card.spec.code == code);
+        let is_held = |code: &str| held.iter().any(|it| it.epic.code == code);
         at_hub.escalations.retain(
             |Card { spec, escalation, earlier_escalations, parked: own, .. }| {
                 let is_of_a_run = |it: &Escalation| has_run(it.run());

@@ -17,12 +17,15 @@ use axum::middleware::{self, Next};
 use axum::response::{Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
+use maud::{Markup, html};
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::sync::OnceCell;
 use trycore_base::error::{Error, Result};
-use trycore_hub::console::{self, Refusal, Tab, Visit, access};
+use trycore_base::process::Environment;
+use trycore_hub::console::{self, Refusal, Tab, Visit, access, epic};
 use trycore_hub::{Hub, Person};
+use trycore_proto::local::Caller;
 use trycore_proto::route::Route;
 use trycore_runs::{Engine, INSIDE_RUN_VARIABLE};
 
@@ -125,6 +128,16 @@ impl Console {
     fn home(&self) -> String {
         let tab = if self.work.was_used() { Tab::Work } else { Tab::Board };
         tab.path()
+    }
+
+    fn as_opener(&self) -> (Caller, Environment) {
+        let (root, env) = (&self.daemon.worktrees.repo.root, self.opener.lock().env.clone());
+        (crate::runs::caller(root, root, &env), env)
+    }
+
+    /// An epic has a page only with the embedded hub.
+    fn epic_link(&self, visit: &Visit, code: &str) -> Markup {
+        html! { @if self.hub.is_some() { (epic::link(visit, code)) } @else { (code) } }
     }
 
     async fn catch_up(&self) {

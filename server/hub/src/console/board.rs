@@ -156,7 +156,7 @@ pub(super) fn standing(card: &Card) -> (Tone, &'static str) {
     (tone, card.status.into())
 }
 
-pub fn status(card: &Card) -> Markup {
+pub(super) fn status(card: &Card) -> Markup {
     let (tone, word) = standing(card);
     badge(tone, word)
 }

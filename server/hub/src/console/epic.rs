@@ -7,7 +7,6 @@ use serde::Deserialize;
 use strum::VariantArray;
 use trycore_proto::slice::Phase;
 
-pub use super::board::status;
 use super::parts::{self, filled};
 use super::{Answer, Page, Tab, Visit, board, inbox, markdown, proof, timeline};
 use crate::hub::Hub;
@@ -28,7 +27,7 @@ pub(super) async fn show(
         let card = hub.card(&visit.person, &code)?;
         let body = html! {
             div.heading {
-                div.row { span.code { (code) } (status(&card)) }
+                div.row { span.code { (code) } (board::status(&card)) }
                 h1 { (card.spec.title) }
                 @if let Some(waits) = board::waits(&card) { p.quiet #waits { (waits) } }
                 // Only a clone has the commits.

@@ -61,28 +61,30 @@ impl Work<'_, '_> {
     }
 
     fn listing(&mut self, epics: Vec<Epic>) -> Result<Listing> {
-        Ok(Listing { epics: self.cards(epics)?.into_iter().map(entry).collect() })
+        Ok(Listing { epics: self.cards(epics)?.into_iter().map(Entry::from).collect() })
     }
 }
 
-fn entry(card: Card) -> Entry {
-    Entry {
-        code: card.spec.code,
-        title: card.spec.title,
-        status: card.status,
-        slice_id: card.slice_id,
-        holder: card.holder,
-        branch: card.branch,
-        commit_sha: card.commit_sha,
-        checkpoint: card.checkpoint.map(|checkpoint| checkpoint.commit_sha),
-        files_scope: card.spec.files_scope,
-        depends_on: card.spec.depends_on,
-        pull_request: card.pull_request,
-        proof: card.proof,
-        landed: card.landed,
-        parked: card.parked,
-        reopened: card.reopened,
-        waits: card.waits,
-        source: card.spec.source,
+impl From<Card> for Entry {
+    fn from(card: Card) -> Entry {
+        Entry {
+            code: card.spec.code,
+            title: card.spec.title,
+            status: card.status,
+            slice_id: card.slice_id,
+            holder: card.holder,
+            branch: card.branch,
+            commit_sha: card.commit_sha,
+            checkpoint: card.checkpoint.map(|checkpoint| checkpoint.commit_sha),
+            files_scope: card.spec.files_scope,
+            depends_on: card.spec.depends_on,
+            pull_request: card.pull_request,
+            proof: card.proof,
+            landed: card.landed,
+            parked: card.parked,
+            reopened: card.reopened,
+            waits: card.waits,
+            source: card.spec.source,
+        }
     }
 }

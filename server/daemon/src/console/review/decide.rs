@@ -25,7 +25,7 @@ pub async fn decide(
     Posted(visit, Deciding { code, seen, verdict, note }): Posted<Deciding>,
 ) -> Answer {
     console.known.forget();
-    let slice = console.reviewed(code.clone()).await?;
+    let slice = console.reviewed(&code).await?;
     if !slice.waits_to_land() || slice.evidence.edition() != seen {
         return Err(Refusal::overtaken());
     }
@@ -33,10 +33,8 @@ pub async fn decide(
         if note.trim().is_empty() {
             return Err(Refusal::invalid("To send it back, say in the note what to change."));
         }
-        let done = format!("{code} is sent back. Its next agent reads your note.");
-        console.at_hub(move |hub, owner| hub.reopen(owner, &code, &note)).await?;
-        console.catch_up().await;
-        return visit.done(done);
+        console.send_back(code.clone(), note).await?;
+        return visit.done(format_args!("{code} is sent back. Its next agent reads your note."));
     }
     // The tree is accepted and not the epic, so a commit that comes meanwhile is held anew.
     if let Ok(receipt) = slice.evidence.receipt.as_ref()
@@ -58,9 +56,7 @@ pub async fn decide(
 async fn land(console: Arc<Console>, code: String) -> Result<Report> {
     let (daemon, env) = (&console.daemon, console.opener.lock().env.clone());
     let _busy = daemon.worktrees.errands.token();
-    let agent = daemon.worktrees.agent_at(&daemon.worktrees.repo.root);
-    let agent = agent.ok_or_else(|| Error::new("the repository is gone"))?;
-    agent.load().await?;
+    let agent = console.own_agent().await?;
     let landing = daemon.worktrees.land(&agent, &env, Request::all_and(&code));
     let landed = daemon.leaving.run_until_cancelled(landing).await;
     landed.unwrap_or_else(|| Err(Error::new("the daemon was stopped")))

@@ -11,7 +11,7 @@ use trycore_base::process::Environment;
 use trycore_base::text;
 use trycore_delivery::receipt::Receipt;
 use trycore_delivery::verifier::{Request, Verifier};
-use trycore_hub::views::Card;
+use trycore_proto::backlog::Entry;
 use trycore_worker::background;
 
 use crate::console::Console;
@@ -34,6 +34,7 @@ type Found = (Instant, Result<Arc<Evidence>>);
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Subject {
     commit: String,
+    parents: Vec<String>,
     scope: Vec<String>,
     landed: Option<String>,
     is_parked: bool,
@@ -59,41 +60,32 @@ impl Evidence {
 }
 
 impl Console {
-    pub(super) async fn evidence(&self, card: &Card) -> Result<Arc<Evidence>> {
-        let checkpoint = card.checkpoint.as_ref().map(|it| &it.commit_sha);
-        let commit = card.commit_sha.as_ref().or(checkpoint);
-        let nothing = || Error::new(format!("{} has no commit to review yet", card.spec.code));
+    /// Its change is seen from those of its parents that are among the `unlanded`.
+    pub(super) async fn evidence(&self, epic: &Entry, unlanded: &[Entry]) -> Result<Arc<Evidence>> {
+        let commit = epic.commit_sha.as_ref().or(epic.checkpoint.as_ref());
+        let nothing = || Error::new(format!("{} has no commit to review yet", epic.code));
         let subject = Subject {
             commit: commit.ok_or_else(nothing)?.clone(),
-            scope: card.spec.files_scope.clone(),
-            landed: card.landed.clone(),
-            is_parked: card.parked.is_some(),
+            parents: (unlanded.iter().filter(|other| epic.depends_on.contains(&other.code)))
+                .filter_map(|parent| parent.commit_sha.clone())
+                .collect(),
+            scope: epic.files_scope.clone(),
+            landed: epic.landed.clone(),
+            is_parked: epic.parked.is_some(),
         };
         self.known.0.lock().retain(|_, (at, _)| at.elapsed() < FRESH_FOR);
         if let Some((_, known)) = self.known.0.lock().get(&subject) {
             return known.clone();
         }
-        let parents = self.unlanded_commits(&card.spec.depends_on).await;
         let (verifier, env) = (self.daemon.worktrees.verifier()?, self.opener.lock().env.clone());
-        let found = background::run(find(verifier, env, subject.clone(), parents)).await;
+        let found = background::run(find(verifier, env, subject.clone())).await;
         let found = found.map(Arc::new);
         self.known.0.lock().insert(subject, (Instant::now(), found.clone()));
         found
     }
-
-    async fn unlanded_commits(&self, codes: &[String]) -> Vec<String> {
-        let waiting = self.at_hub(|hub, owner| hub.unlanded(owner)).await.ok().flatten();
-        let named = waiting.into_iter().flatten().filter(|card| codes.contains(&card.spec.code));
-        named.filter_map(|card| card.commit_sha).collect()
-    }
 }
 
-async fn find(
-    verifier: Arc<Verifier>,
-    env: Environment,
-    subject: Subject,
-    parents: Vec<String>,
-) -> Result<Evidence> {
+async fn find(verifier: Arc<Verifier>, env: Environment, subject: Subject) -> Result<Evidence> {
     let (repository, git) = (verifier.repository(), verifier.repository().git(&env));
     let missing = || Error::new(format!("this clone lacks the commit {:.12}", subject.commit));
     let commit = git.commit(&subject.commit).await?.ok_or_else(missing)?;
@@ -101,7 +93,7 @@ async fn find(
         Some(landed) => {
             git.text(&["merge-base", "--end-of-options", &format!("{landed}^"), &commit]).await?
         }
-        None => repository.base(&env, &commit, &parents).await?,
+        None => repository.base(&env, &commit, &subject.parents).await?,
     };
     let settings = repository.settings(&env, &base).await?;
     let scope = [Paths::try_from(subject.scope).map_err(Error::new)?];

@@ -3,6 +3,7 @@
 mod decide;
 mod evidence;
 mod receipt;
+mod slices;
 
 use std::sync::Arc;
 
@@ -12,9 +13,8 @@ use axum::{Extension, Router};
 use maud::{Markup, html};
 use trycore_hub::console::inbox::{self, Item};
 use trycore_hub::console::parts::{self, Tone};
-use trycore_hub::console::{Answer, Page, Refusal, Tab, Visit, epic};
-use trycore_hub::model::epic::Status;
-use trycore_hub::views::Card;
+use trycore_hub::console::{Answer, Page, Refusal, Tab, Visit};
+use trycore_proto::backlog::{Entry, Proof, Status};
 
 use self::evidence::Evidence;
 pub use self::evidence::Known;
@@ -26,46 +26,48 @@ pub fn routes() -> Router<Arc<Console>> {
 }
 
 pub struct Reviewed {
-    pub card: Card,
+    pub epic: Entry,
     evidence: Arc<Evidence>,
 }
 
 impl Console {
-    /// The finished slices that land only if a person accepts their findings.
+    /// The finished slices that no queue will land unasked: those that a finding holds, and those
+    /// that were proved and met an obstacle. A pull request has its own reviewer.
     pub(super) async fn held(&self) -> Result<Vec<Reviewed>, Refusal> {
-        let mut held = Vec::new();
-        for card in self.at_hub(|hub, owner| hub.unlanded(owner)).await?.unwrap_or_default() {
-            // A pull request has its own reviewer.
-            if card.commit_sha.is_some()
-                && card.pull_request.is_none()
-                && let Ok(evidence) = self.evidence(&card).await
-                && evidence.holds()
+        let (mut held, unlanded) = (Vec::new(), self.unlanded().await?);
+        for epic in &unlanded {
+            let is_left = epic.proof == Some(Proof::Measured)
+                && epic.waits.is_empty()
+                && !self.work.is_under_way();
+            if epic.commit_sha.is_some()
+                && epic.pull_request.is_none()
+                && let Ok(evidence) = self.evidence(epic, &unlanded).await
+                && (evidence.holds() || is_left)
             {
-                held.push(Reviewed { card, evidence });
+                held.push(Reviewed { epic: epic.clone(), evidence });
             }
         }
         Ok(held)
     }
 
-    async fn reviewed(&self, code: String) -> Result<Reviewed, Refusal> {
-        let card = self.at_hub(move |hub, owner| hub.card(owner, &code)).await?;
-        let card = card.ok_or_else(Refusal::no_such_page)?;
-        let evidence = self.evidence(&card).await.map_err(Refusal::conflict)?;
-        Ok(Reviewed { card, evidence })
+    async fn reviewed(&self, code: &str) -> Result<Reviewed, Refusal> {
+        let (epic, unlanded) = (self.entry(code).await?, self.unlanded().await?);
+        let evidence = self.evidence(&epic, &unlanded).await.map_err(Refusal::conflict)?;
+        Ok(Reviewed { epic, evidence })
     }
 }
 
 impl Reviewed {
     fn waits_to_land(&self) -> bool {
-        let Card { status, landed, commit_sha, .. } = &self.card;
+        let Entry { status, landed, commit_sha, .. } = &self.epic;
         *status == Status::Archived && landed.is_none() && commit_sha.is_some()
     }
 
     async fn body(&self, console: &Console) -> Markup {
         let Evidence { base, commit, receipt } = &*self.evidence;
-        let diff = console.diff(base, commit).await;
+        let (story, diff) = (console.story(&self.epic).await, console.diff(base, commit).await);
         html! {
-            (epic::brief(&self.card.spec))
+            (story.unwrap_or_default())
             @match receipt {
                 Ok(receipt) => { (receipt::findings(receipt)) (receipt::checks(receipt)) }
                 Err(why) => p.notice.warn { (parts::prose(&parts::sentence(&why.to_string()))) }
@@ -75,8 +77,7 @@ impl Reviewed {
     }
 
     pub async fn item(&self, console: &Console, visit: &Visit) -> Item {
-        let (code, commit, holds) =
-            (&self.card.spec.code, &self.evidence.commit, self.evidence.holds());
+        let (code, commit, holds) = (&self.epic.code, &self.evidence.commit, self.evidence.holds());
         let work = self.body(console).await;
         let controls = html! {
             (parts::text_box("note", "To send it back, tell the agent what to change"))
@@ -92,9 +93,9 @@ impl Reviewed {
             id: format!("review-{code}-{}", self.evidence.edition()),
             kind: if holds { "Held" } else { "Not landed" },
             tone: if holds { Tone::Warn } else { Tone::Busy },
-            source: html! { (epic::link(visit, code)) " · " (format!("{commit:.10}")) },
+            source: html! { (console.epic_link(visit, code)) " · " (format!("{commit:.10}")) },
             since: None,
-            title: self.card.spec.title.clone(),
+            title: self.epic.title.clone(),
             body: html! { (work) (visit.form("review", &fields, controls)) },
         }
     }
@@ -105,16 +106,20 @@ async fn show(
     Extension(visit): Extension<Visit>,
     Path(code): Path<String>,
 ) -> Answer {
-    let slice = console.reviewed(code.clone()).await?;
+    let slice = console.reviewed(&code).await?;
     let body = if slice.waits_to_land() {
         inbox::list(&[slice.item(&console, &visit).await])
     } else {
         let work = slice.body(&console).await;
+        let standing = match slice.epic.landed {
+            Some(_) => parts::badge(Tone::Good, "landed"),
+            None => parts::badge(Tone::Plain, slice.epic.status),
+        };
         html! {
             (inbox::list(&[]))
             section.card #work {
-                div.row { (epic::link(&visit, &code)) (epic::status(&slice.card)) }
-                h2 { (slice.card.spec.title) }
+                div.row { (console.epic_link(&visit, &code)) (standing) }
+                h2 { (parts::prose(&slice.epic.title)) }
                 (work)
             }
         }

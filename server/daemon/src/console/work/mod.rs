@@ -8,11 +8,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::routing::{get, post};
-use maud::{Markup, html};
 use trycore_base::error::Result;
-use trycore_base::process::Environment;
-use trycore_hub::console::{Visit, epic};
-use trycore_proto::local::Caller;
 
 pub use self::items::{halt, halted, parked};
 use super::Console;
@@ -31,15 +27,5 @@ impl Console {
     pub(super) async fn digest(&self) -> Result<Digest> {
         let (caller, env) = self.as_opener();
         self.work.status(caller, env).await
-    }
-
-    fn as_opener(&self) -> (Caller, Environment) {
-        let (root, env) = (&self.daemon.worktrees.repo.root, self.opener.lock().env.clone());
-        (crate::runs::caller(root, root, &env), env)
-    }
-
-    /// An epic has a page only with the embedded hub.
-    fn epic_link(&self, visit: &Visit, code: &str) -> Markup {
-        html! { @if self.hub.is_some() { (epic::link(visit, code)) } @else { (code) } }
     }
 }

@@ -122,11 +122,7 @@ fn landed(console: &Console, visit: &Visit, digest: &Digest) -> Markup {
                     li {
                         div.row { (console.epic_link(visit, code)) b { (parts::prose(title)) } }
                         div.row.quiet {
-                            @if console.hub.is_some() {
-                                a href=(visit.href(format_args!("review/{code}"))) { (diffstat) }
-                            } @else {
-                                span { (diffstat) }
-                            }
+                            a href=(visit.href(format_args!("review/{code}"))) { (diffstat) }
                             span.aside { (dollars(*cost_usd)) }
                         }
                     }
