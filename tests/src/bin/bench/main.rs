@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod scenarios;
+mod strain;
 
 use std::path::PathBuf;
 
@@ -37,9 +38,12 @@ fn main() {
     bench.hooks();
     bench.beside_a_heavy_hook();
     bench.snapshot();
+    bench.whole_call();
+    bench.beside_a_large_payload();
     bench.first_call();
     bench.progress();
     bench.drain();
     bench.idle();
+    bench.ten_repositories();
     bench.report.print(args.json);
 }

@@ -31,11 +31,11 @@ fn payload(repo: &Repo) -> String {
     repo.payload("PreToolUse", fields).to_string()
 }
 
-fn baseline<'a>(name: &str, repo: &Repo) -> Contender<'a> {
+pub fn baseline<'a>(name: &str, repo: &Repo) -> Contender<'a> {
     Contender::process(name, repo.program(program("true").unwrap(), ""), payload(repo))
 }
 
-fn hook<'a>(name: &str, repo: &Repo) -> Contender<'a> {
+pub fn hook<'a>(name: &str, repo: &Repo) -> Contender<'a> {
     Contender::process(name, repo.command("hook PreToolUse"), payload(repo))
 }
 
@@ -82,7 +82,7 @@ impl Bench<'_> {
     }
 
     /// The embedded hub, holding a slice.
-    fn alone(&self) -> Sandbox {
+    pub fn alone(&self) -> Sandbox {
         let repo = self.sandbox();
         repo.init();
         repo.add_epic("EP-001");
@@ -99,7 +99,7 @@ impl Bench<'_> {
         team
     }
 
-    fn race(&mut self, rounds: u32, contenders: Vec<Contender>) -> Vec<Timing> {
+    pub fn race(&mut self, rounds: u32, contenders: Vec<Contender>) -> Vec<Timing> {
         let timings = race(rounds, contenders);
         self.report.timings.extend(timings.clone());
         timings
@@ -121,7 +121,7 @@ impl Bench<'_> {
             hook("PreToolUse, hub hanging and queue full", &stuck_agent),
         ];
         let [floor, hook, stuck] = &self.race(self.args.rounds, contenders)[..] else { return };
-        self.report.add("PreToolUse ÷ true, p50", hook.p50_ms / floor.p50_ms, AtMost(1.3));
+        self.report.add("PreToolUse ÷ true, p50", hook.p50_ms / floor.p50_ms, AtMost(0.75));
         self.report.add("PreToolUse ÷ true, p99", hook.p99_ms / floor.p99_ms, AtMost(4.0));
         let name =
             format!("PreToolUse with the hub hanging and {} queued ÷ without", self.args.events);

@@ -29,6 +29,11 @@ pub fn wake_ups(pid: u32) -> Option<u64> {
     Some(threads.filter_map(|task| status_number(&task.path(), "voluntary_ctxt_switches")).sum())
 }
 
+/// Its memory, with each shared page divided among those who share it.
+pub fn proportional_kb(pid: u32) -> Option<u64> {
+    number(&read(pid, "smaps_rollup"), "Pss")
+}
+
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
     let descriptors = fs::read_dir(folder(pid).join("fd")).into_iter().flatten().flatten();
     descriptors.filter_map(|descriptor| fs::read_link(descriptor.path()).ok()).collect()
@@ -71,7 +76,10 @@ fn pids() -> impl Iterator<Item = u32> {
 }
 
 fn status_number(folder: &Path, key: &str) -> Option<u64> {
-    let status = fs::read_to_string(folder.join("status")).ok()?;
-    let value = status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
+    number(&fs::read_to_string(folder.join("status")).ok()?, key)
+}
+
+fn number(table: &str, key: &str) -> Option<u64> {
+    let value = table.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
     value.split_whitespace().next()?.parse().ok()
 }
