@@ -19,7 +19,7 @@ pub fn choose(slice: &Slice, rng: &mut Rng) -> Vec<Event> {
     };
     let phases = slice.phase().steps_to(Phase::Pr).map(|to| Event::PhaseAdvanced { to });
     let next_gate = Gate::VARIANTS.iter().copied().find(|gate| slice.is_open(*gate));
-    match rng.u8(..16) {
+    match rng.u8(..18) {
         0..5 => vec![next_gate.map_or(Event::SliceSubmitted {}, pass)],
         5 => vec![pass(Gate::Dod)],
         6 => vec![Event::SliceSubmitted {}],
@@ -28,6 +28,24 @@ pub fn choose(slice: &Slice, rng: &mut Rng) -> Vec<Event> {
         }
         9..12 => phases.take(rng.usize(1..4)).collect(),
         12..15 => vec![Event::ProgressNoted { note: text() }],
-        _ => phases.chain([Event::SliceArchived {}]).collect(),
+        15 => {
+            let (tree, passed) = (text(), rng.bool());
+            vec![Event::TreeVerified { tree, passed, summary: text(), findings: Vec::new() }]
+        }
+        _ => {
+            let commit_sha = format!("{:x}", rng.u64(..));
+            let delivery = Event::SliceDelivered { branch: text(), commit_sha };
+            phases.chain([delivery, Event::SliceArchived {}]).collect()
+        }
+    }
+}
+
+/// What a merge queue says of a commit that was delivered, perhaps long ago.
+pub fn judge(commit: &str, rng: &mut Rng) -> Event {
+    let (text, delivered) = ("text".to_owned(), Some(commit.to_owned()));
+    if rng.bool() {
+        Event::SliceLanded { branch: text, commit_sha: commit.to_owned(), delivered }
+    } else {
+        Event::SliceReopened { reason: text, delivered }
     }
 }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use trycore_base::loose;
 use trycore_hub::model::log::{LoggedEvent, Origin};
+use trycore_proto::event::Event;
 
 use super::wire::Packet;
 use crate::link::Response;
@@ -25,6 +26,7 @@ pub struct Ledger {
     pub tally: Tally,
     /// Each agent's acts, in the order in which they were stored.
     acknowledged: HashMap<String, Vec<Row>>,
+    deliveries: Vec<(String, String)>,
     /// The holder and the end of the last lease that the hub granted on each slice.
     leases: HashMap<String, (String, Timestamp)>,
     /// A refused event is judged anew if it arrives again, and may then pass after later ones.
@@ -32,8 +34,17 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn acknowledge(&mut self, agent: &str, rows: &[Row]) {
+    pub fn acknowledge(&mut self, agent: &str, slice: &str, events: &[Event], rows: &[Row]) {
+        self.deliveries.extend(events.iter().filter_map(|event| match event {
+            Event::SliceDelivered { commit_sha, .. } => Some((slice.into(), commit_sha.clone())),
+            _ => None,
+        }));
         self.acknowledged.entry(agent.to_owned()).or_default().extend_from_slice(rows);
+    }
+
+    /// Each slice and commit that an agent has delivered, whatever the hub made of it.
+    pub fn deliveries(&self) -> &[(String, String)] {
+        &self.deliveries
     }
 
     /// Takes note of what the hub answered, whether or not the agent gets to hear it.
@@ -69,7 +80,7 @@ impl Ledger {
         Ok(())
     }
 
-    /// Only a slice's holder may have changed it.
+    /// Only a slice's holder may have changed it, apart from what a merge queue says.
     pub fn audit_holders(&mut self, log: &[LoggedEvent]) -> Result<(), String> {
         let mut holders = HashMap::new();
         for event in log.iter().filter(|event| event.slice_id.is_some()) {
@@ -79,7 +90,9 @@ impl Ledger {
                     std::mem::replace(holder, event.agent_key.as_ref()).is_none()
                 }
                 (Origin::Hub, "lease_expired") => holder.take().is_some(),
-                (Origin::Hub, _) | (_, "checkpoint_recorded") => true,
+                (Origin::Hub, _) | (_, "checkpoint_recorded" | "tree_verified") => true,
+                (_, "slice_landed" | "slice_reopened") => true,
+                (_, "slice_archived") => holder.take() == event.agent_key.as_ref(),
                 _ => *holder == event.agent_key.as_ref(),
             };
             if !is_fair {
@@ -90,13 +103,45 @@ impl Ledger {
         Ok(())
     }
 
+    /// An epic must have landed if and only if a queue said so of the commit that it then waited with.
+    pub fn audit_landing(
+        &mut self,
+        code: &str,
+        landed: Option<&str>,
+        log: &[LoggedEvent],
+    ) -> Result<(), String> {
+        let (mut delivered, mut waiting, mut due) = (None, None, None);
+        for event in log.iter().filter(|event| event.epic_code.as_deref() == Some(code)) {
+            let is_awaited = waiting.is_some() && event.payload["delivered"].as_str() == waiting;
+            match event.event_type.as_str() {
+                "slice_claimed" if waiting.or(due).is_some() => {
+                    return Err(format!("{code} was handed out when it was finished"));
+                }
+                "slice_delivered" => delivered = event.payload["commit_sha"].as_str(),
+                "slice_archived" => waiting = delivered.take(),
+                "slice_landed" if is_awaited => due = waiting.take(),
+                "slice_reopened" if is_awaited => {
+                    waiting = None;
+                    add(&mut self.tally, [("reopenings", 1)]);
+                }
+                _ => {}
+            }
+        }
+        if landed != due {
+            return Err(format!("{code} landed as {landed:?}, and the log says {due:?}"));
+        }
+        add(&mut self.tally, [("landings", landed.is_some().into())]);
+        Ok(())
+    }
+
     /// Each of an agent's acts must be in the hub's log once and in order, or among its `refused`
-    /// rows, or be a note that a gap has counted.
+    /// rows, or be one of the `dropped` notes, which its gaps count.
     pub fn audit_acts(
         &mut self,
         agent: &str,
         log: &[LoggedEvent],
         refused: &[Row],
+        dropped: &HashSet<String>,
     ) -> Result<(), String> {
         let acts = self.acknowledged.remove(agent).unwrap_or_default();
         let is_theirs = |event: &&LoggedEvent| {
@@ -105,8 +150,12 @@ impl Ledger {
         let (gaps, applied): (Vec<_>, Vec<_>) =
             log.iter().filter(is_theirs).partition(|event| event.event_type == "telemetry_gap");
         let counted: u64 = gaps.iter().filter_map(|gap| gap.payload["dropped"].as_u64()).sum();
+        let notes = acts.iter().filter(|act| act.is_evictable() && dropped.contains(act.id()));
+        if [notes.count(), dropped.len()] != [counted as usize; 2] {
+            return Err(format!("gaps count {counted} notes, and these were dropped: {dropped:?}"));
+        }
 
-        let (mut seen, mut latest, mut late_notes) = (HashSet::new(), 0, 0);
+        let (mut seen, mut latest) = (HashSet::new(), 0);
         for event in &applied {
             let id = event.client_event_id.as_str();
             let Some(place) = acts.iter().position(|act| act.id() == id) else {
@@ -115,12 +164,9 @@ impl Ledger {
             if !seen.insert(id) {
                 return Err(format!("doubled: {event:?}"));
             }
-            if place < latest && !self.once_refused.contains(id) {
-                // An evicted note can still arrive, in a request that its sender gave up on.
-                late_notes += 1;
-                if !acts[place].is_evictable() || late_notes > counted {
-                    return Err(format!("out of order: {event:?}"));
-                }
+            // A dropped note can still arrive, in a request that its sender gave up on.
+            if place < latest && !self.once_refused.contains(id) && !dropped.contains(id) {
+                return Err(format!("out of order: {event:?}"));
             }
             latest = latest.max(place);
         }
@@ -130,10 +176,8 @@ impl Ledger {
 
         seen.extend(refused.iter().map(Row::id));
         let missing: Vec<_> = acts.iter().filter(|act| !seen.contains(act.id())).collect();
-        if missing.iter().any(|act| !act.is_evictable())
-            || missing.len() as u64 + late_notes > counted
-        {
-            return Err(format!("lost, with {counted} counted in gaps: {missing:?}"));
+        if let Some(lost) = missing.iter().find(|act| !dropped.contains(act.id())) {
+            return Err(format!("lost: {lost:?}"));
         }
         let counts =
             [("applied", applied.len()), ("refused", refused.len()), ("evicted", missing.len())];

@@ -1,5 +1,6 @@
 //! One agent's machine: its disk and its clock, which outlive a crash, and its daemon, which does not.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
@@ -15,6 +16,16 @@ use crate::agent::{Agent, Services, records_folder};
 use crate::settings::Mode;
 use crate::setup::{EMBEDDED, Setup};
 use crate::store::Store;
+
+/// A gap only counts. These triggers remember which rows each count stood for.
+const WATCH_DROPS: &str = "
+    CREATE TABLE deleted (id TEXT, counted INTEGER DEFAULT 0);
+    CREATE TRIGGER deleting AFTER DELETE ON outbox
+        BEGIN INSERT INTO deleted (id) VALUES (old.id); END;
+    CREATE TRIGGER counting AFTER UPDATE OF dropped ON queues WHEN new.dropped > old.dropped BEGIN
+        UPDATE deleted SET counted = 1
+        WHERE rowid > (SELECT max(rowid) FROM deleted) - (new.dropped - old.dropped);
+    END";
 
 /// A clock that moves only when it is told to.
 #[derive(Clone)]
@@ -77,6 +88,7 @@ impl Machine {
         let worktree = Worktree::discover(disk.path()).unwrap();
         std::fs::create_dir_all(records_folder(&worktree.state_dir())).unwrap();
         let (clock, store, wire) = (Clock::new(), Store::in_memory(), Arc::new(wire));
+        store.transact(|tx| tx.execute_batch(WATCH_DROPS)).await.unwrap();
         let agent = boot(Layout::new(worktree), &clock, &store, &wire).await;
         agent.provision().await.unwrap();
         let name = wire.name.clone();
@@ -85,6 +97,15 @@ impl Machine {
 
     pub fn lane(&mut self, lane: Lane) -> &mut Option<Waiting> {
         &mut self.lanes[lane as usize]
+    }
+
+    /// The ids of the rows that the outbox dropped and counted.
+    pub async fn dropped(&self) -> HashSet<String> {
+        let ids = self.store.transact(|tx| {
+            let mut counted = tx.prepare("SELECT id FROM deleted WHERE counted")?;
+            counted.query_map([], |row| row.get(0))?.collect()
+        });
+        ids.await.unwrap()
     }
 
     /// Kills the daemon and starts another. Returns the requests that are still on their way.

@@ -68,7 +68,8 @@ fn nothing_is_lost_doubled_or_held_twice() {
     });
     println!("seeds {seeds:?}: {tally:#?}");
     if seeds.count() as u64 >= USUAL_SEEDS {
-        let wanted = ["applied", "refused", "evicted", "duplicates", "handovers", "archives"];
+        let wanted =
+            ["applied", "refused", "evicted", "duplicates", "handovers", "landings", "reopenings"];
         assert!(wanted.iter().all(|what| tally.contains_key(what)), "too tame: {tally:?}");
     }
 }

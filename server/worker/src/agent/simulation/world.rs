@@ -11,6 +11,7 @@ use tokio::sync::mpsc;
 use trycore_hub::model::epic::Draft;
 use trycore_hub::requests::EventQuery;
 use trycore_hub::{AdminAccess, Hub, Options, Person};
+use trycore_proto::event::Event;
 
 use super::ledger::{self, Ledger, Tally};
 use super::machine::{Clock, Flight, Lane, Machine, Waiting};
@@ -96,7 +97,8 @@ impl World {
         match self.rng.u8(..100) {
             0..56 => self.advance(at, Lane::Turn).await?,
             56..64 => self.advance(at, Lane::Renewal).await?,
-            64..86 => self.act(at).await,
+            64..84 => self.act(at).await,
+            84..86 => self.judge(at).await,
             86..93 => {
                 let seconds = self.rng.choice([1, 5, 5, 20, 40, 100]).unwrap();
                 self.pass(seconds);
@@ -132,10 +134,7 @@ impl World {
             return;
         };
         let events = acts::choose(slice, &mut self.rng);
-        let row = |event| Row::new(event, Some(&slice.slice_id), agent.owner(), agent.now());
-        let rows: Vec<_> = events.iter().map(row).collect();
-        self.note(at, "acts", format!("{events:?}"));
-        self.ledger.acknowledge(&self.machines[at].name, &rows);
+        let rows = self.acknowledge(at, &slice.slice_id, &events);
         match &rows[..] {
             _ if self.rng.u8(..30) == 0 => {
                 agent.outbox.enqueue(rows, agent.now()).await.unwrap();
@@ -151,6 +150,25 @@ impl World {
             }
             _ => agent.enqueue(rows).await.unwrap(),
         }
+    }
+
+    /// Does what a clone's merge queue does, for any slice that was ever delivered.
+    async fn judge(&mut self, at: usize) {
+        let Some((slice, commit)) = self.rng.choice(self.ledger.deliveries()).cloned() else {
+            return;
+        };
+        let event = acts::judge(&commit, &mut self.rng);
+        let rows = self.acknowledge(at, &slice, &[event]);
+        self.machines[at].agent.enqueue(rows).await.unwrap();
+    }
+
+    fn acknowledge(&mut self, at: usize, slice: &str, events: &[Event]) -> Vec<Row> {
+        let Machine { name, agent, .. } = &self.machines[at];
+        let row = |event| Row::new(event, Some(slice), agent.owner(), agent.now());
+        let rows: Vec<_> = events.iter().map(row).collect();
+        self.ledger.acknowledge(name, slice, events, &rows);
+        self.note(at, "acts", format!("{events:?}"));
+        rows
     }
 
     /// Moves a lane on by one hop: a chore begins, its request arrives, or the reply does.
@@ -248,12 +266,21 @@ impl World {
     async fn audit(&mut self) -> Checked<Tally> {
         let log = self.hub.timeline(&Person::owner(), &EventQuery::default()).unwrap().events;
         self.ledger.audit_holders(&log)?;
+        for card in self.hub.board(&Person::owner()).unwrap().epics {
+            let card = serde_json::json!(card);
+            self.ledger.audit_landing(
+                card["code"].as_str().unwrap(),
+                card["landed"].as_str(),
+                &log,
+            )?;
+        }
         self.pass(LEASE.as_secs() as i64);
         let mut believed = HashSet::new();
         for at in 0..AGENTS {
             self.finish(at, Lane::Turn).await?;
             let Machine { name, agent, .. } = &self.machines[at];
-            self.ledger.audit_acts(name, &log, &agent.outbox.rejected().await.unwrap())?;
+            let refused = agent.outbox.rejected().await.unwrap();
+            self.ledger.audit_acts(name, &log, &refused, &self.machines[at].dropped().await)?;
             let held = agent.view.record().projection.active_slice.clone();
             if held.is_some_and(|slice| !believed.insert(slice.slice_id)) {
                 return Err(format!("{name} still believes that it holds another's slice"));
