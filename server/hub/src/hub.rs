@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::groups::Groups;
 use crate::model::log::LoggedEvent;
 use crate::model::project::Project;
+use crate::service::Job;
 use crate::store::{Access, Postgres, Sqlite, Store, Tx};
 
 /// The project that every hub starts with.
@@ -49,9 +50,6 @@ pub(crate) struct Work<'t, 'c> {
     pub lease_end: Timestamp,
     pub new_events: Vec<LoggedEvent>,
 }
-
-/// One request's part in a transaction that several share.
-pub(crate) type Job = Box<dyn FnOnce(&mut Work) -> Result<()> + Send>;
 
 /// Someone who decides, and the project that they are looking at. The name goes in the audit log.
 #[derive(Clone, Debug, PartialEq, Eq)]

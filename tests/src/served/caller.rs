@@ -51,6 +51,15 @@ impl Caller {
         exchange(self.request(method, path).json(body)).unwrap()
     }
 
+    /// A page of the served console, as the admin whose token this is sees it.
+    #[track_caller]
+    pub fn page(&self, path: &str) -> String {
+        let cookie = format!("trycore_console={}", hex::encode(&self.token));
+        let reply = exchange(self.request("GET", path).header("cookie", cookie)).unwrap();
+        assert_eq!(reply.status, 200, "{}", reply.text);
+        reply.text
+    }
+
     /// An error means that no whole answer came.
     pub fn send(
         &self,

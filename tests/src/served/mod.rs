@@ -71,6 +71,11 @@ impl Team {
         Caller::new(format!("{}/api/admin", self.url()), self.admin_token())
     }
 
+    /// The default project's console.
+    pub fn console(&self) -> Caller {
+        Caller::new(format!("{}/console/projects/default", self.url()), self.admin_token())
+    }
+
     /// A new agent of the default project.
     #[track_caller]
     pub fn agent(&self, name: &str) -> Agent {

@@ -72,3 +72,23 @@ fn a_pull_request_and_a_front_are_shown_and_only_web_addresses_are_links() {
         "{page}"
     );
 }
+
+#[test]
+fn a_long_board_shows_the_front_of_the_queue_and_the_end_of_the_archive() {
+    let team = Team::on(Store::Sqlite);
+    team.add_epics((1..=70).map(|number| format!("EP-{number}")));
+    team.admin("epic edit EP-33 --depends-on EP-70").success();
+    let ana = team.agent("ana");
+    (1..=32).for_each(|_| ana.finish(&ana.ask_for_work().ok()));
+    ana.claim("EP-34");
+    let shown = |page: &str| -> Vec<u32> {
+        let cards = page.split("id=\"epic-EP-").skip(1);
+        cards.map(|card| card.split('"').next().unwrap().parse().unwrap()).collect()
+    };
+
+    let page = team.console().page("/board");
+    assert_eq!(shown(&page), Vec::from_iter((35..=64).chain([34]).chain((3..=32).rev())));
+    assert!(page.contains("Show 7 more") && page.contains("Show 2 more"), "{page}");
+    let all = (35..=70).chain([33, 34]).chain((1..=32).rev());
+    assert_eq!(shown(&team.console().page("/board?all")), Vec::from_iter(all));
+}

@@ -28,6 +28,33 @@ fn what_one_replica_did_holds_at_the_other() {
 }
 
 #[test]
+fn an_act_that_waits_for_its_slice_holds_up_no_other_replica() {
+    let Some(store) = Store::postgres() else { return };
+    let team = Team::on(store);
+    let other = team.replica();
+    team.add_epics(["EP-1", "EP-2"]);
+    let (ana, ben) = (team.agent("ana"), team.agent("ben").at(&other));
+    let slices = [ana.claim("EP-1"), ben.claim("EP-2")];
+    let note = |at: usize| [event(&slices[at], "progress_noted", json!({ "note": "n" }))];
+
+    let mut database = postgres::Client::connect(&team.database, postgres::NoTls).unwrap();
+    database.batch_execute("BEGIN; SELECT FROM epics WHERE code = 'EP-1' FOR UPDATE").unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| ana.deliver(&note(0)));
+        let blocked = "SELECT FROM pg_locks WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid))";
+        wait_until("ana to wait", || !database.query(blocked, &[]).unwrap().is_empty());
+        ben.renew(&slices[1]).ok();
+        ben.deliver(&note(1));
+        database.batch_execute("COMMIT").unwrap();
+    });
+    let order = team.log().into_iter().map(|it| json!([it["seq"], it["agent_key"]]));
+    assert_eq!(
+        json!(Vec::from_iter(order)),
+        json!([[1, "ana"], [2, "ben"], [3, "ben"], [4, "ana"]])
+    );
+}
+
+#[test]
 fn replicas_may_start_together_on_an_empty_database() {
     let Some(Store::Postgres(database)) = Store::postgres() else { return };
     let repo = Sandbox::empty();

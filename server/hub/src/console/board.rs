@@ -12,6 +12,7 @@ use super::parts::{self, Tone, badge};
 use super::{Answer, Page, Tab, Visit, proof};
 use crate::hub::Hub;
 use crate::model::epic::Status;
+use crate::service::Overview;
 use crate::views::Card;
 
 /// How many cards a column shows until a person asks for all.
@@ -53,15 +54,9 @@ impl Column {
     fn cards(self, epics: &[Card]) -> Vec<&Card> {
         let mut cards: Vec<_> =
             epics.iter().filter(|it| Column::of(phase_in_work(it)) == self).collect();
-        match self {
-            Column::Archived => cards.reverse(),
-            _ => cards.sort_by_key(|it| {
-                (
-                    phase_in_work(it),
-                    it.status == Status::Blocked || is_kept_back(it),
-                    it.spec.priority.unwrap_or(i32::MAX),
-                )
-            }),
+        if self != Column::Archived {
+            let is_later = |it: &Card| it.status == Status::Blocked || is_kept_back(it);
+            cards.sort_by_key(|it| (phase_in_work(it), is_later(it)));
         }
         cards
     }
@@ -74,17 +69,17 @@ pub async fn show(
 ) -> Answer {
     let limit = if query.as_deref() == Some("all") { usize::MAX } else { COLUMN_CARDS };
     let page = move |visit: &Visit| {
-        let epics = hub.board(&visit.person)?.epics;
+        let board = hub.overview(&visit.person, limit)?;
         let body = html! {
             h1.unseen { "Board" }
-            @if epics.is_empty() {
+            @if board.cards.is_empty() {
                 (parts::empty(
                     "No epics yet",
                     "Add one with `trycore hub epic add CODE --title TITLE`.",
                 ))
             } @else {
                 div.board {
-                    @for &it in Column::VARIANTS { (column(visit, it, &it.cards(&epics), limit)) }
+                    @for &it in Column::VARIANTS { (column(visit, it, &board, limit)) }
                 }
             }
         };
@@ -93,12 +88,18 @@ pub async fn show(
     visit.show(page).await
 }
 
-fn column(visit: &Visit, column: Column, cards: &[&Card], limit: usize) -> Markup {
+fn column(visit: &Visit, column: Column, board: &Overview, limit: usize) -> Markup {
+    let cards = column.cards(&board.cards);
+    let count = match column {
+        Column::Queued => board.queued,
+        Column::Archived => board.archived,
+        _ => cards.len(),
+    };
     html! {
         section.column.vacant[cards.is_empty()] id=(column.to_string().to_lowercase()) {
-            h2 { (column) " " span.quiet { (cards.len()) } small { (column.caption()) } }
+            h2 { (column) " " span.quiet { (count) } small { (column.caption()) } }
             @for it in cards.iter().take(limit) { (card(visit, it)) }
-            @if cards.len() > limit { a href="?all" { "Show " (cards.len() - limit) " more" } }
+            @if count > limit { a href="?all" { "Show " (count - limit) " more" } }
         }
     }
 }

@@ -379,3 +379,10 @@ fn outdates_resume_hint(event: &Event) -> bool {
             | Event::SliceSubmitted {}
     )
 }
+
+/// Whether `event` can change nothing but its own epic. An archive frees others, and a reopening
+/// blocks them.
+pub(crate) fn keeps_to_its_slice(event: &Event) -> bool {
+    event.is_slice_scoped()
+        && !matches!(event, Event::SliceArchived {} | Event::SliceReopened { .. })
+}

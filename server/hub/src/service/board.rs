@@ -4,17 +4,41 @@ use super::requests::EventQuery;
 use super::views::{Board, Card, EventPage, Inbox};
 use crate::error::Result;
 use crate::hub::{DEFAULT_PROJECT, Hub, Person};
+use crate::model::epic::Status;
 use crate::model::graph::Edges;
 use crate::model::log::{LoggedEvent, Origin};
 use crate::model::proposal::ProposalStatus;
 
 const PAGE_EVENTS: u32 = 1000;
 
+/// The board, with only the front of the queue and the end of the archive.
+pub(crate) struct Overview {
+    pub cards: Vec<Card>,
+    /// How many there are in all.
+    pub queued: usize,
+    pub archived: usize,
+}
+
 impl Hub {
     pub fn board(&self, person: &Person) -> Result<Board> {
         self.read(&person.project, |work| {
             let epics = work.tx.epics(&person.project)?;
             Ok(Board { project: work.project.clone(), epics: work.cards(epics)? })
+        })
+    }
+
+    /// Reads up to `limit` each of the ready, the blocked and the archived, and all the others.
+    pub(crate) fn overview(&self, person: &Person, limit: usize) -> Result<Overview> {
+        let (id, limit) = (&person.project, i64::try_from(limit).unwrap_or(i64::MAX));
+        self.read(id, |work| {
+            let (mut epics, mut queued) = (work.tx.begun(id)?, 0);
+            for status in [Status::Ready, Status::Blocked] {
+                epics.extend(work.tx.queue(id, status, None, limit)?);
+                queued += work.tx.count(id, status)?;
+            }
+            epics.extend(work.tx.archive(id, limit)?);
+            let archived = work.tx.count(id, Status::Archived)?;
+            Ok(Overview { cards: work.cards(epics)?, queued, archived })
         })
     }
 

@@ -1,9 +1,9 @@
 //! Handing out slices, and keeping their leases.
 
-use jiff::Timestamp;
 use serde_json::json;
 use trycore_proto::backlog::{WaitKind, Wish};
 
+use super::acts::Reach;
 use super::briefing::{Claimed, LeaseTerms};
 use super::requests::{Claim, Renewal};
 use super::{Work, new_id};
@@ -38,7 +38,14 @@ impl Hub {
 
     pub(crate) fn renew(&self, agent: &Bearer, request: Renewal) -> Result<LeaseTerms> {
         let key = agent.key.clone();
-        let end = self.write_in_group(&agent.project, move |work| work.renew(&key, &request))?;
+        let reach = Reach { slice: request.slice_id.clone(), ids: Vec::new() };
+        let end = self.act(&agent.project, reach, move |work, current, _| {
+            let Some(id) = work.meant_slice(&key, request.slice_id)? else { return Ok(None) };
+            let slice = current.load(work, &id)?.and_then(|epic| epic.slice.as_mut());
+            let Some(slice) = slice.filter(|it| it.holder() == Some(&key)) else { return Ok(None) };
+            slice.lease_to(&key, work.lease_end);
+            Ok(Some(work.lease_end))
+        })?;
         let lost =
             || Error::conflict("lease_lost", "this agent does not hold the slice; claim again");
         Ok(LeaseTerms::new(end.ok_or_else(lost)?, self.lease_ttl_s()))
@@ -46,19 +53,6 @@ impl Hub {
 }
 
 impl Work<'_, '_> {
-    /// Returns the lease's new end, unless the agent does not hold the slice.
-    fn renew(&mut self, agent: &str, request: &Renewal) -> Result<Option<Timestamp>> {
-        let Some(mut epic) = self.tx.epic_held_by(&self.project.id, agent)? else {
-            return Ok(None);
-        };
-        let is_meant =
-            |slice: &&mut Slice| request.slice_id.as_ref().is_none_or(|id| *id == slice.id);
-        let Some(slice) = epic.slice.as_mut().filter(is_meant) else { return Ok(None) };
-        slice.lease_to(agent, self.lease_end);
-        self.save(&epic)?;
-        Ok(Some(self.lease_end))
-    }
-
     fn choose(&mut self, agent: &str, wish: &Wish) -> Result<Option<Epic>> {
         let mut underway = self.underway()?;
         if let Some(code) = &wish.preferred_epic {

@@ -4,14 +4,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use trycore_proto::event::Event;
 
+use super::acts::{Current, Logged, Reach};
 use super::requests::{Batch, GateVerdict, NewCheckpoint, Reported, Submission};
 use super::{Entry, Work, new_id};
 use crate::error::{Error, Result};
 use crate::hub::{Bearer, Hub};
-use crate::model::epic::{Epic, Status};
 use crate::model::limits;
 use crate::model::log::Origin;
 use crate::model::sizes::check_sizes;
+use crate::model::slice::keeps_to_its_slice;
 
 /// The answer to a batch. `results` says the same as the three lists, for older clients.
 #[derive(Default, Serialize, JsonSchema)]
@@ -43,14 +44,12 @@ impl Hub {
     pub(crate) fn report(&self, agent: &Bearer, batch: Batch) -> Result<Ack> {
         limits::batch(batch.events.len())?;
         let key = agent.key.clone();
-        self.write_in_group(&agent.project, move |work| {
-            let mut current = Current::default();
-            let ack = work.judge_each(batch.events, |work, reported| {
+        self.act(&agent.project, batch.reach(), move |work, current, logged| {
+            work.judge_each(batch.events, logged, |work, reported| {
                 let slice_id = reported.slice_id.as_str().map(str::to_owned);
                 let entry = Entry::from(reported);
-                work.take(&mut current, &key, slice_id.as_deref(), &entry.event()?, entry)
-            })?;
-            current.save(work).map(|()| ack)
+                work.take(current, &key, slice_id.as_deref(), &entry.event()?, entry)
+            })
         })
     }
 
@@ -63,14 +62,14 @@ impl Hub {
         let GateVerdict { client_event_id, gate, verdict, evidence, cause, details_ref } = request;
         let evidence = evidence.unwrap_or_default();
         let event = Event::GateVerdict { gate, verdict, evidence, cause, details_ref };
-        self.report_one(agent, client_event_id, Some(slice_id), &event)
+        self.report_one(agent, client_event_id, Some(slice_id), event)
     }
 
     pub(crate) fn checkpoint(&self, agent: &Bearer, request: NewCheckpoint) -> Result<Receipt> {
         let NewCheckpoint { client_event_id, slice_id, branch, commit_sha, summary } = request;
         let event =
             Event::CheckpointRecorded { branch, commit_sha, summary: summary.unwrap_or_default() };
-        self.report_one(agent, client_event_id, slice_id.as_deref(), &event)
+        self.report_one(agent, client_event_id, slice_id.as_deref(), event)
     }
 
     pub(crate) fn submit(
@@ -79,40 +78,52 @@ impl Hub {
         slice_id: &str,
         request: Submission,
     ) -> Result<Receipt> {
-        self.report_one(agent, request.client_event_id, Some(slice_id), &Event::SliceSubmitted {})
+        self.report_one(agent, request.client_event_id, Some(slice_id), Event::SliceSubmitted {})
     }
 
-    /// With no `slice_id`, the event is about the slice that the agent holds.
     fn report_one(
         &self,
         agent: &Bearer,
         id: Option<String>,
         slice_id: Option<&str>,
-        event: &Event,
+        event: Event,
     ) -> Result<Receipt> {
         let id = id.unwrap_or_else(new_id);
         limits::line("client_event_id", &id)?;
-        self.write(&agent.project, |work| {
-            if work.tx.logged_ids(&agent.project, &[&id])?.contains(&id) {
-                return Ok(Receipt { client_event_id: id, status: Fate::Duplicate, reason: None });
+        let (key, named) = (agent.key.clone(), slice_id.map(str::to_owned));
+        let slice = named.clone().filter(|_| keeps_to_its_slice(&event));
+        let reach = Reach { slice, ids: vec![id.clone()] };
+        self.act(&agent.project, reach, move |work, current, logged| {
+            let receipt = |status| Receipt { client_event_id: id.clone(), status, reason: None };
+            if logged.contains(&id) {
+                return Ok(Ok(receipt(Fate::Duplicate)));
             }
-            let slice_id = match slice_id {
-                Some(id) => Some(id.to_owned()),
-                None => work
-                    .tx
-                    .epic_held_by(&agent.project, &agent.key)?
-                    .and_then(|epic| Some(epic.slice?.id)),
-            };
-            let entry = Entry {
-                id: id.clone(),
-                event_type: event.event_type().to_owned(),
-                payload: event.payload(),
-            };
-            let mut current = Current::default();
-            work.take(&mut current, &agent.key, slice_id.as_deref(), event, entry)?;
-            current.save(work)?;
-            Ok(Receipt { client_event_id: id, status: Fate::Accepted, reason: None })
-        })
+            let slice_id = work.meant_slice(&key, named)?;
+            let (event_type, payload) = (event.event_type().to_owned(), event.payload());
+            let entry = Entry { id: id.clone(), event_type, payload };
+            match work.take(current, &key, slice_id.as_deref(), &event, entry) {
+                Err(failure @ Error::Storage(_)) => Err(failure),
+                Err(refusal) => Ok(Err(refusal)),
+                Ok(()) => {
+                    logged.insert(id.clone());
+                    Ok(Ok(receipt(Fate::Accepted)))
+                }
+            }
+        })?
+    }
+}
+
+impl Batch {
+    fn reach(&self) -> Reach {
+        let first = self.events.first().and_then(|it| it.slice_id.as_str());
+        let keeps_to_first = |it: &Reported| {
+            let event = Event::from_wire(it.event_type.as_str().unwrap_or_default(), &it.payload);
+            it.slice_id.as_str() == first && event.is_ok_and(|event| keeps_to_its_slice(&event))
+        };
+        Reach {
+            slice: first.filter(|_| self.events.iter().all(keeps_to_first)).map(str::to_owned),
+            ids: self.events.iter().map(|it| it.client_event_id.clone()).collect(),
+        }
     }
 }
 
@@ -122,17 +133,9 @@ impl Work<'_, '_> {
     pub(super) fn judge_each(
         &mut self,
         batch: Vec<Reported>,
+        logged: &mut Logged,
         mut take: impl FnMut(&mut Self, Reported) -> Result<()>,
     ) -> Result<Ack> {
-        let check_id = |id: &str| limits::line("client_event_id", id);
-        let ids: Vec<_> = batch
-            .iter()
-            .map(|it| it.client_event_id.as_str())
-            .filter(|id| check_id(id).is_ok())
-            .collect();
-        let mut logged = self.tx.logged_ids(&self.project.id, &ids)?;
-        // A retry may share the transaction with the attempt that it repeats.
-        logged.extend(self.new_events.iter().map(|event| event.client_event_id.clone()));
         let mut ack = Ack::default();
         for reported in batch {
             let id = reported.client_event_id.clone();
@@ -140,7 +143,7 @@ impl Work<'_, '_> {
                 ack.add(id, Fate::Duplicate, None);
                 continue;
             }
-            match check_id(&id).and_then(|()| take(self, reported)) {
+            match limits::line("client_event_id", &id).and_then(|()| take(self, reported)) {
                 Ok(()) => {
                     logged.insert(id.clone());
                     ack.add(id, Fate::Accepted, None);
@@ -150,6 +153,18 @@ impl Work<'_, '_> {
             }
         }
         Ok(ack)
+    }
+
+    /// A request that names no slice is about the one that the agent holds.
+    pub(super) fn meant_slice(
+        &mut self,
+        agent: &str,
+        named: Option<String>,
+    ) -> Result<Option<String>> {
+        if named.is_some() {
+            return Ok(named);
+        }
+        Ok(self.tx.epic_held_by(&self.project.id, agent)?.and_then(|epic| Some(epic.slice?.id)))
     }
 
     fn take(
@@ -169,51 +184,12 @@ impl Work<'_, '_> {
             return Ok(());
         }
         let missing = || Error::invalid(format!("{} needs a slice_id", event.event_type()));
-        let epic = current.load(self, slice_id.ok_or_else(missing)?)?;
+        let unknown = || Error::invalid("the slice_id is unknown in this project");
+        let epic = current.load(self, slice_id.ok_or_else(missing)?)?.ok_or_else(unknown)?;
         epic.slice.iter_mut().try_for_each(|slice| slice.apply(agent, event, self.tx.now))?;
         self.log(Origin::Agent, Some(agent), Some(epic), entry);
         self.enforce_budget(epic);
         Ok(())
-    }
-}
-
-/// The epic that a run of events is about. It is read and written once for the whole run.
-#[derive(Default)]
-struct Current(Option<Loaded>);
-
-struct Loaded {
-    stored: Epic,
-    epic: Epic,
-}
-
-impl Current {
-    fn load(&mut self, work: &mut Work, slice_id: &str) -> Result<&mut Epic> {
-        let is_meant = |loaded: &mut Loaded| {
-            loaded.epic.slice.as_ref().is_some_and(|slice| slice.id == slice_id)
-        };
-        let loaded = match self.0.take_if(is_meant) {
-            Some(loaded) => loaded,
-            None => {
-                self.save(work)?;
-                let unknown = || Error::invalid("the slice_id is unknown in this project");
-                let epic =
-                    work.tx.epic_of_slice(&work.project.id, slice_id)?.ok_or_else(unknown)?;
-                Loaded { stored: epic.clone(), epic }
-            }
-        };
-        Ok(&mut self.0.insert(loaded).epic)
-    }
-
-    fn save(&mut self, work: &mut Work) -> Result<()> {
-        let Some(Loaded { stored, mut epic }) = self.0.take() else { return Ok(()) };
-        let is_archived = |epic: &Epic| epic.status() == Status::Archived;
-        if is_archived(&epic) != is_archived(&stored) {
-            work.save_with_dependents(&mut epic)
-        } else if epic != stored {
-            work.save(&epic)
-        } else {
-            Ok(())
-        }
     }
 }
 

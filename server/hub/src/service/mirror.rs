@@ -45,7 +45,11 @@ impl Hub {
                     "the project was cut over and takes no mirrors; switch to runtime mode";
                 return Err(Error::conflict("mirror_disabled", message));
             }
-            work.judge_each(request.transitions, |work, reported| work.follow(&agent.key, reported))
+            let mut logged =
+                work.logged(request.transitions.iter().map(|it| &it.client_event_id))?;
+            work.judge_each(request.transitions, &mut logged, |work, reported| {
+                work.follow(&agent.key, reported)
+            })
         })
     }
 

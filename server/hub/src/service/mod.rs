@@ -1,6 +1,7 @@
 //! The hub's operations. Each is one transaction: load, apply a rule of the model, save.
 
 mod access;
+mod acts;
 mod answers;
 mod backlog;
 mod board;
@@ -24,13 +25,13 @@ pub mod requests;
 mod transfer;
 pub mod views;
 
-use std::sync::mpsc::sync_channel;
-
 use serde_json::Value;
 use uuid::Uuid;
 
+pub(crate) use self::acts::Job;
+pub(crate) use self::board::Overview;
 use crate::error::{Error, Result};
-use crate::hub::{Hub, Job, Work};
+use crate::hub::{Hub, Work};
 use crate::model::context::Manifest;
 use crate::model::epic::Epic;
 use crate::model::log::{AuditEntry, LoggedEvent, Origin};
@@ -46,21 +47,6 @@ impl Hub {
         self.work(Access::Write, project, work)
     }
 
-    /// As `write`, in a transaction that others may share. An error fails them all, so a refusal
-    /// has to be part of `T`, and to leave everything as it was.
-    fn write_in_group<T: Send + 'static>(
-        &self,
-        project: &str,
-        work: impl FnOnce(&mut Work) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let (tell, told) = sync_channel(1);
-        let job: Job = Box::new(move |shared| work(shared).map(|value| _ = tell.send(value)));
-        self.groups.join(project, job, |jobs| {
-            self.write(project, |shared| jobs.into_iter().try_for_each(|job| job(shared)))
-        })?;
-        told.recv().map_err(Error::storage)
-    }
-
     fn work<T>(
         &self,
         access: Access,
@@ -72,6 +58,9 @@ impl Hub {
             let lease_end = tx.now.checked_add(self.options.lease_ttl).map_err(Error::invalid)?;
             let mut work = Work { tx, project: before.clone(), lease_end, new_events: Vec::new() };
             let value = run(&mut work)?;
+            if access == Access::Share && !work.new_events.is_empty() {
+                work.take_place_in_log()?;
+            }
             work.tx.append_events(id, &work.new_events)?;
             if work.project != before {
                 work.tx.save_project(&work.project)?;
@@ -134,6 +123,17 @@ impl Work<'_, '_> {
             slice_id: epic.and_then(|epic| epic.slice.as_ref()).map(|slice| slice.id.clone()),
             epic_code: epic.map(|epic| epic.spec.code.clone()),
         });
+    }
+
+    /// Other replicas may have logged since the project was read. From here to the commit they
+    /// wait, so that the log has no gap and nobody reads an event before an earlier one.
+    fn take_place_in_log(&mut self) -> Result<()> {
+        self.project = self.tx.project_locking(&self.project.id)?;
+        for event in &mut self.new_events {
+            self.project.last_seq += 1;
+            event.seq = self.project.last_seq;
+        }
+        Ok(())
     }
 
     /// Puts an act of the hub's own on an epic's timeline.

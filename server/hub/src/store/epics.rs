@@ -1,6 +1,6 @@
 //! Epics with their slices, and the edges between them.
 
-use super::{Tx, encode, params};
+use super::{Param, Tx, decode, encode, params, placeholders};
 use crate::error::{Error, Result};
 use crate::model::epic::{Epic, Status};
 use crate::model::graph::Edges;
@@ -32,6 +32,20 @@ impl Tx<'_> {
         self.one(sql, &params![project, slice_id])
     }
 
+    /// The epics of these slices, which are then this transaction's alone. All take them in one
+    /// order, so that no two wait for each other.
+    pub fn hold_slices(&mut self, project: &str, ids: &[&str]) -> Result<Vec<Epic>> {
+        // Repeats bound how many distinct statements are ever prepared.
+        let count = ids.len().next_power_of_two();
+        let ids = ids.iter().cycle().take(count);
+        let params = Vec::from_iter([&project].into_iter().chain(ids).map(|it| Param::from(*it)));
+        let sql = format!(
+            "SELECT doc FROM epics WHERE project = ?1 AND slice_id IN {} ORDER BY slice_id",
+            placeholders(2, count)
+        );
+        self.connection.query_locking(&sql, &params)?.iter().map(|doc| decode(doc)).collect()
+    }
+
     pub fn epic_held_by(&mut self, project: &str, agent: &str) -> Result<Option<Epic>> {
         let sql = "SELECT doc FROM epics WHERE project = ?1 AND holder = ?2";
         self.one(sql, &params![project, agent])
@@ -42,16 +56,32 @@ impl Tx<'_> {
         self.all("SELECT doc FROM epics WHERE project = ?1 ORDER BY position", &params![project])
     }
 
-    /// The epics that were begun and are not archived, most urgent first.
-    pub fn live_epics(&mut self, project: &str) -> Result<Vec<Epic>> {
+    /// The epics that are neither in the queue nor archived, most urgent first.
+    pub fn begun(&mut self, project: &str) -> Result<Vec<Epic>> {
         // With `IN`, PostgreSQL may read every epic of a project that it has no statistics on.
         let sql = "SELECT doc FROM epics WHERE project = ?1 AND status = 'active'
                    UNION ALL SELECT doc FROM epics WHERE project = ?1 AND status = 'paused'
                    UNION ALL SELECT doc FROM epics WHERE project = ?1 AND status = 'escalated'";
         let mut epics: Vec<Epic> = self.all(sql, &params![project])?;
-        epics.retain(Epic::is_live);
         epics.sort_by_key(Epic::rank);
         Ok(epics)
+    }
+
+    /// Those of them that are not parked.
+    pub fn live_epics(&mut self, project: &str) -> Result<Vec<Epic>> {
+        Ok(self.begun(project)?.into_iter().filter(Epic::is_live).collect())
+    }
+
+    /// Up to `limit` archived epics, the last added first.
+    pub fn archive(&mut self, project: &str, limit: i64) -> Result<Vec<Epic>> {
+        let sql = "SELECT doc FROM epics
+                   WHERE project = ?1 AND status = 'archived' ORDER BY position DESC LIMIT ?2";
+        self.all(sql, &params![project, limit])
+    }
+
+    pub fn count(&mut self, project: &str, status: Status) -> Result<usize> {
+        let sql = "SELECT CAST(count(*) AS TEXT) FROM epics WHERE project = ?1 AND status = ?2";
+        self.texts(sql, &params![project, word(status)])?.concat().parse().map_err(Error::storage)
     }
 
     /// The archived epics that have not landed, in the order of adding them.

@@ -25,7 +25,15 @@ pub enum Access {
     Glance,
     /// Reads from one snapshot.
     Read,
+    /// Writes to single slices of a project, beside others who do the same.
+    Share,
     Write,
+}
+
+impl Access {
+    fn writes(self) -> bool {
+        matches!(self, Access::Share | Access::Write)
+    }
 }
 
 pub trait Store: Send + Sync {
@@ -40,6 +48,9 @@ pub trait Connection {
     fn query(&mut self, sql: &str, params: &[Param]) -> Result<Vec<String>>;
     /// As `query`, and keeps other writers from the rows until this transaction ends.
     fn query_locking(&mut self, sql: &str, params: &[Param]) -> Result<Vec<String>>;
+    /// Waits for a turn at a project, and keeps it until this transaction ends. Turns are given in
+    /// the order of asking, and only those that are `shared` overlap.
+    fn take_turn(&mut self, project: &str, shared: bool) -> Result<()>;
     /// When the transaction began, if the database is the one that keeps time.
     fn clock(&self) -> Option<Timestamp>;
     fn commit(&mut self) -> Result<()>;

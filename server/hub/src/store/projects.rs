@@ -1,8 +1,10 @@
-//! Projects. A project's row is the lock that puts all its changes in one order.
+//! Projects, and the locks that put each one's changes in order.
 
 use super::{Access, Tx, decode, encode, params, storable};
 use crate::error::{Error, Result};
 use crate::model::project::Project;
+
+const PROJECT: &str = "SELECT doc FROM projects WHERE id = ?1";
 
 impl Tx<'_> {
     /// Returns whether the project is new.
@@ -11,14 +13,19 @@ impl Tx<'_> {
         Ok(self.execute(sql, &params![&project.id, &encode(project)?])? == 1)
     }
 
-    /// A writer holds the project until its transaction ends.
+    /// A writer has its turn at the project until its transaction ends.
     pub fn project(&mut self, id: &str, access: Access) -> Result<Project> {
-        let (sql, params) = ("SELECT doc FROM projects WHERE id = ?1", params![id]);
-        let docs = match access {
-            Access::Write => self.connection.query_locking(sql, storable(&params)?)?,
-            Access::Read | Access::Glance => self.texts(sql, &params)?,
-        };
-        decode(docs.first().ok_or_else(|| Error::NotFound(format!("there is no project {id}")))?)
+        let params = params![id];
+        storable(&params)?;
+        if access.writes() {
+            self.connection.take_turn(id, access == Access::Share)?;
+        }
+        found(id, &self.texts(PROJECT, &params)?)
+    }
+
+    /// For one who shares the project, and is about to save it.
+    pub fn project_locking(&mut self, id: &str) -> Result<Project> {
+        found(id, &self.connection.query_locking(PROJECT, &params![id])?)
     }
 
     pub fn projects(&mut self) -> Result<Vec<Project>> {
@@ -29,4 +36,8 @@ impl Tx<'_> {
         let sql = "UPDATE projects SET doc = ?2 WHERE id = ?1";
         self.execute(sql, &params![&project.id, &encode(project)?]).map(drop)
     }
+}
+
+fn found(id: &str, docs: &[String]) -> Result<Project> {
+    decode(docs.first().ok_or_else(|| Error::NotFound(format!("there is no project {id}")))?)
 }

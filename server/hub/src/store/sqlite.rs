@@ -31,7 +31,7 @@ impl Sqlite {
 impl Store for Sqlite {
     fn begin(&self, access: Access) -> Result<Box<dyn Connection + '_>> {
         let mut open = Open(self.0.lock());
-        open.execute(if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])?;
+        open.execute(if access.writes() { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])?;
         Ok(Box::new(open))
     }
 }
@@ -54,6 +54,10 @@ impl Connection for Open<'_> {
     fn query_locking(&mut self, sql: &str, params: &[Param]) -> Result<Vec<String>> {
         // A writer already has the whole file.
         self.query(sql, params)
+    }
+
+    fn take_turn(&mut self, _: &str, _: bool) -> Result<()> {
+        Ok(())
     }
 
     fn clock(&self) -> Option<Timestamp> {

@@ -135,7 +135,7 @@ async fn begin(client: &Client, access: Access, tunes: bool) -> Result<Option<Ti
         Access::Glance => return client.check_connection().await.map(|()| None).map_err(failed),
         Access::Read => "REPEATABLE READ READ ONLY",
         // Each statement after the project's lock must see what its last holder wrote.
-        Access::Write => "READ COMMITTED",
+        Access::Share | Access::Write => "READ COMMITTED",
     };
     let tuning = if tunes { tuning("LOCAL") } else { String::new() };
     let sql = format!("BEGIN ISOLATION LEVEL {level}; {tuning} {TIME_AND_ACCESS}");
@@ -147,9 +147,7 @@ async fn begin(client: &Client, access: Access, tunes: bool) -> Result<Option<Ti
         _ => None,
     });
     match told {
-        Some((_, "on")) if access == Access::Write => {
-            Err(Error::storage("it does not allow writes"))
-        }
+        Some((_, "on")) if access.writes() => Err(Error::storage("it does not allow writes")),
         Some((time, _)) => Ok(Some(time)),
         None => Err(Error::storage("it did not tell the time")),
     }
@@ -209,6 +207,13 @@ impl Connection for Open<'_> {
 
     fn query_locking(&mut self, sql: &str, params: &[Param]) -> Result<Vec<String>> {
         self.query(&format!("{sql} FOR UPDATE"), params)
+    }
+
+    /// A row's lock would not do: those who share one pass whoever waits to have it alone.
+    fn take_turn(&mut self, project: &str, shared: bool) -> Result<()> {
+        let lock = if shared { "pg_advisory_xact_lock_shared" } else { "pg_advisory_xact_lock" };
+        let sql = format!("SELECT {lock}(hashtext('trycore-hub'), hashtext(?1))");
+        self.execute(&sql, &[project.into()]).map(drop)
     }
 
     fn clock(&self) -> Option<Timestamp> {
