@@ -15,7 +15,7 @@ use trycore_tests::bench::Target::{AtLeast, AtMost};
 use trycore_tests::bench::crowd::{Crowd, LEASE};
 use trycore_tests::bench::race::{Contender, Timing, race};
 use trycore_tests::sandbox::Sandbox;
-use trycore_tests::served::{Agent, Store, Team, event, finishing_events};
+use trycore_tests::served::{Agent, Caller, Store, Team, event, finishing_events};
 
 const BATCH: usize = 100;
 /// The events of each archived slice, its claim included.
@@ -44,6 +44,7 @@ fn main() {
     let mut measure = |store, new_store: &dyn Fn() -> Store| {
         measure_one_agent(&args, &mut report, store, new_store);
         measure_crowds(&args, &mut report, store, new_store);
+        measure_boards(&args, &mut report, store, new_store);
     };
     measure("SQLite", &|| Store::Sqlite);
     #[cfg(unix)]
@@ -148,6 +149,32 @@ fn measure_crowds(args: &Args, report: &mut Report, store: &str, new_store: impl
     report.add(&name("events a second, 64 agents"), events, None);
     report.add(&name("events of 64 agents ÷ commits"), events / commits, AtLeast(2.0));
     report.timings.extend(timings);
+}
+
+/// A project of five times `--epics`, and one of a tenth of that.
+fn measure_boards(args: &Args, report: &mut Report, store: &str, new_store: impl Fn() -> Store) {
+    eprintln!("{store}: boards");
+    let sizes = [args.epics / 2, args.epics * 5];
+    let teams =
+        sizes.map(|it| with_epics(Team::in_sandbox(new_store(), sandbox(args)), it as usize));
+    let mut compare = |what: &str, rounds, target, each: [Box<dyn FnMut() -> Duration + '_>; 2]| {
+        let named =
+            |(once, epics)| Contender::new(&format!("{store}: {what}, {epics} epics"), once);
+        let timings = race(rounds, each.into_iter().zip(sizes).map(named).collect());
+        let name = format!("{store}: {what}, {} epics ÷ {}", sizes[1], sizes[0]);
+        report.add(&name, timings[1].p50_ms / timings[0].p50_ms, AtMost(target));
+        report.timings.extend(timings);
+    };
+    let (teams, rounds) = (teams.each_ref(), args.epics / 100);
+    compare(
+        "hub board",
+        5,
+        12.0,
+        teams.map(|it| Box::new(|| it.admin("board").success().elapsed) as _),
+    );
+    compare("claim", rounds, 2.0, teams.map(|it| Box::new(claims(it.agent("claimer"))) as _));
+    let page = |console: Caller| Box::new(move || timed(|| console.page("/board")).1) as _;
+    compare("the console's board", rounds, 2.0, teams.map(Team::console).map(page));
 }
 
 fn sandbox(args: &Args) -> Sandbox {

@@ -15,7 +15,8 @@ use trycore_tests::bench::Report;
 use trycore_tests::bench::Target::AtMost;
 use trycore_tests::bench::race::{Contender, race};
 use trycore_tests::runs::{ALL_AUTO, Project, script};
-use trycore_tests::sandbox::{Repo, Sandbox, program};
+use trycore_tests::sandbox::{Repo, Run, Sandbox, program};
+use uuid::Uuid;
 
 /// The most that a plan may have, so that the run outlasts the hooks.
 const ENDLESS: u32 = 1000;
@@ -34,6 +35,9 @@ struct Args {
     /// Calls of each hook
     #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(20..))]
     rounds: u32,
+    /// Files in the large repository
+    #[arg(long, default_value_t = 100_000)]
+    files: u32,
     #[arg(long)]
     json: bool,
 }
@@ -105,6 +109,32 @@ fn hooks(args: &Args, report: &mut Report) {
     report.timings.extend(timings);
 }
 
+/// Two runs of two tasks each, one after the other, beside one `git worktree add`.
+fn large_repository(args: &Args, report: &mut Report) {
+    let binaries = std::path::absolute(&args.binaries).unwrap();
+    let sandbox = Sandbox::new().with_binaries(&binaries);
+    sandbox.init();
+    let project = Project::within(sandbox);
+    for number in 0..args.files {
+        project.write(format!("lib/{}/{number}.txt", number / 100), format!("{number}\n"));
+    }
+    project.write(trycore_tests::runs::CONFIG, "[commands]\ntest = 'true'\n");
+    project.git("config gc.auto 0");
+    project.commit_all("Add the files");
+    project.git("gc --quiet");
+    let seconds = |run: Run| run.deadline(Duration::from_hours(1)).run().success().elapsed;
+    let checkouts = Contender::new("A checkout", || {
+        seconds(project.program("git", format!("worktree add -q --detach ../{}", Uuid::new_v4())))
+    });
+    let checkout = race(3, vec![checkouts]).remove(0);
+    for (which, target) in [("first", 4.0), ("second", 1.0)] {
+        let took = seconds(project.command(["run", "start", "shop", &format!("The {which} goal")]));
+        let name = format!("The {which} run in {} files ÷ a checkout", args.files);
+        report.add(&name, took.as_secs_f64() * 1e3 / checkout.p50_ms, AtMost(target));
+    }
+    report.timings.push(checkout);
+}
+
 fn main() {
     let (args, mut report) = (Args::parse(), Report::default());
     let (few, many) = (args.tasks / 10, args.tasks);
@@ -113,5 +143,6 @@ fn main() {
     report.add(&format!("A task's cost at {many} tasks ÷ at {few}"), growth, AtMost(1.2));
     report.timings.extend(timings);
     hooks(&args, &mut report);
+    large_repository(&args, &mut report);
     report.print(args.json);
 }
