@@ -5,7 +5,7 @@ use trycore_tests::agent_clis::fake::{Act, Fake};
 use trycore_tests::landing::{LANDED, codes};
 use trycore_tests::runs::script::{self, build};
 
-use crate::{WORK, await_news, backlog, on, work};
+use crate::{WORK, await_news, backlog, obey, on, work};
 
 #[test]
 fn three_failures_park_an_epic_until_a_person_acts() {
@@ -115,4 +115,39 @@ fn a_provider_that_keeps_refusing_ends_the_work_and_parks_nothing() {
     let digest = work(&project, "--agents 1", 4);
     assert_eq!((codes(&digest["parked"]).len(), codes(&digest["waiting"]).len()), (0, 2));
     assert!(digest["trouble"].as_str().unwrap().contains("Invalid API key"));
+}
+
+#[test]
+fn epics_that_a_provider_always_fails_on_keep_no_other_from_a_worker() {
+    let project = backlog(3);
+    let failing = [Act::fail(500, "Internal error")];
+    project.script(on("EP-001", failing.clone()).when(&script::job("task EP-002"), failing));
+    let mut running = project.command(format!("{WORK} --agents 1")).spawn();
+    await_news(&mut running, "EP-003 has landed");
+    project.script(Fake::new());
+    running.wait().success().says("3 landed").lacks("failed attempt");
+}
+
+#[test]
+fn a_test_that_prints_the_words_for_a_full_disk_still_parks_its_epic() {
+    let project = backlog(1);
+    project.script(on("EP-001", build("src/a.txt", "BROKEN: no space left on device")));
+    let digest = work(&project, "", 4);
+    assert_eq!(
+        (&digest["parked"][0]["kind"], &digest["trouble"]),
+        (&json!("failure"), &json!(null))
+    );
+}
+
+#[test]
+fn an_epic_that_has_broken_the_install_gets_a_turn_to_mend_it_after_a_retry() {
+    let project = backlog(1);
+    project.configure("install = 'test ! -s src/missing-package.txt'");
+    let declined =
+        script::result(json!({ "status": "blocked", "summary": "It will not install." }));
+    project.script(on("EP-001", [Act::write("src/missing-package.txt", "x"), declined]));
+    let digest = work(&project, "", 4);
+    project.script(on("EP-001", build("src/missing-package.txt", "")));
+    obey(&project, &digest["parked"][0]["command"]);
+    assert_eq!(codes(&work(&project, "", 0)["landed"]), ["EP-001"]);
 }

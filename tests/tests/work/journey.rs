@@ -43,6 +43,10 @@ fn what_would_waste_the_night_is_refused_before_any_turn() {
     project.write("src/lib.txt", "BROKEN");
     project.configure("");
     project.trycore(WORK).exits(2).says("a file is broken");
+    project.trycore("agent disable alpha/chief").success();
+    project.trycore(format!("{WORK} --flow full")).exits(2).says("no agent can write the stages");
+    project.configure("[work]\nreview = true");
+    project.trycore(WORK).exits(2).says("no agent can review: agent alpha/chief is disabled");
     project.trycore("agent disable alpha/dev").success();
     project.trycore(WORK).exits(2).says("alpha/dev is disabled");
     assert!(project.prompts("task EP-001").is_empty());
@@ -88,6 +92,26 @@ fn an_agent_proposes_an_epic_and_its_own_still_lands() {
     project.script(on("EP-001", [Act::write("src/a.txt", "a"), script::result(result)]));
     project.trycore(WORK).success().says("1 landed").says("Round the totals (from EP-001)");
     project.trycore("hub inbox").success().says("Round the totals");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_terminal_gets_the_totals_and_a_line_for_each_worker() {
+    let Some(script) = trycore_tests::sandbox::program("script") else { return };
+    let project = backlog(1);
+    let go = project.scratch("go");
+    let acts = [Act::Cost(0.5), Act::AwaitFile(go.clone()), Act::write("src/a.txt", "a")];
+    project.script(on("EP-001", acts));
+    let line = format!("stty cols 100 rows 30; trycore {WORK}");
+    let terminal = project.program(script, ["-qefc", &line, "/dev/null"]);
+    let mut terminal = terminal.env("TERM", "xterm").spawn();
+    for line in
+        ["0 landed, 0 parked, $0.50 of $50", "worker 1, alpha/dev, $0.50: EP-001", "worker 2: free"]
+    {
+        crate::await_news(&mut terminal, line);
+    }
+    project.write(go, "");
+    terminal.wait().success().says("1 landed on");
 }
 
 #[cfg(target_os = "linux")]

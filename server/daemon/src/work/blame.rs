@@ -2,16 +2,17 @@
 
 use jiff::Timestamp;
 use trycore_agents::ErrorClass;
+use trycore_delivery::settings::INSTALL;
 use trycore_runs::run::launch::Ending;
 use trycore_runs::run::report::headline;
 use trycore_runs::run::step::{self, Step};
-use trycore_runs::run::{Block, Run};
+use trycore_runs::run::{Cause, Run};
 
 /// How the system, git and SQLite say that a disk is full.
 const NO_ROOM: [&str; 4] =
     ["no space left", "disk is full", "disk quota exceeded", "disk i/o error"];
 
-/// How often one epic may fail in a way that passes, before that counts against it.
+/// How often one epic may pay for a failure that may pass, before that counts against it.
 const GRACE: u32 = 5;
 
 pub struct Failure {
@@ -98,14 +99,13 @@ impl Failure {
     /// What a run has failed with, if it has. `ending` is that of a launch that has just ended.
     pub fn of(run: &Run, ending: Option<&Ending>) -> Option<Failure> {
         if let Some(Ending { message, .. }) = ending.filter(|ending| ending.unforeseen) {
-            // The commands that it goes on to name are for a run that a person drives.
-            let ends = [" Then go on with `trycore run", "\nCommit a fix"];
-            let end = ends.iter().find_map(|words| message.rfind(words)).unwrap_or(message.len());
-            let reason = message[..end].to_owned();
-            let blame = match reason.starts_with("nothing is built on") || is_no_room(&reason) {
-                true => Blame::Outside(Trouble::new(&reason)),
-                false => Blame::Suspect(Trouble::new(headline(&reason))),
+            let base = run.base_failure.as_ref().filter(|_| run.base.is_none());
+            let blame = match base {
+                Some(check) if check.name == INSTALL => Blame::Outside(Trouble::passing(message)),
+                None if !is_no_room(message) => Blame::Suspect(Trouble::new(headline(message))),
+                _ => Blame::Outside(Trouble::new(message)),
             };
+            let reason = message.clone();
             return Some(Failure { attempt: format!("{} {}", run.id(), run.seq), reason, blame });
         }
         let stage = run.current()?;
@@ -120,27 +120,21 @@ impl Failure {
 }
 
 fn blame(run: &Run, reason: &str) -> Blame {
-    let is_unstaffed = match run.first_blocker() {
-        Some((task, _)) => task.is_blocked_by(Block::Unavailable),
-        None => !run.refusals.is_empty(),
-    };
     let limits = run.refusals.values().filter(|error| error.class == ErrorClass::Quota);
-    let did_nothing = run.turns.last().is_none_or(|turn| {
-        turn.usage.tokens() == 0 && turn.usage.cost_usd.is_none_or(|usd| usd == 0.0)
-    });
-    let may_pass = reason.starts_with("the turn failed (transient)")
-        || (did_nothing && reason.starts_with("install "));
-    if is_unstaffed && limits.clone().next().is_some() {
-        let outlook = Outlook::Limit(limits.filter_map(|error| error.resets_at).min());
-        Blame::Outside(Trouble { cause: reason.to_owned(), outlook })
-    } else if is_unstaffed || is_no_room(reason) {
-        Blame::Outside(Trouble::new(reason))
-    } else if may_pass {
-        Blame::Suspect(Trouble::passing(headline(reason)))
-    } else if did_nothing && reason.starts_with("the turn failed") {
-        Blame::Suspect(Trouble::new(headline(reason)))
-    } else {
-        Blame::Epic
+    let (cause, was_free) = (run.cause(), run.failed_for_free());
+    // After a turn, the words for a full disk may be no more than a test's output.
+    let may_pass =
+        matches!(cause, Cause::Install | Cause::Turn(ErrorClass::Transient)) || is_no_room(reason);
+    match cause {
+        Cause::Unstaffed if limits.clone().next().is_some() => {
+            let outlook = Outlook::Limit(limits.filter_map(|error| error.resets_at).min());
+            Blame::Outside(Trouble { cause: reason.to_owned(), outlook })
+        }
+        Cause::Unstaffed => Blame::Outside(Trouble::new(reason)),
+        _ if may_pass && was_free => Blame::Outside(Trouble::passing(reason)),
+        _ if may_pass => Blame::Suspect(Trouble::passing(reason)),
+        Cause::Turn(_) if was_free => Blame::Suspect(Trouble::new(headline(reason))),
+        Cause::Install | Cause::Turn(_) | Cause::Other => Blame::Epic,
     }
 }
 

@@ -3,11 +3,12 @@
 use trycore_base::error::{Error, Result};
 use trycore_delivery::settings::{CONFIG_FILE, TEST};
 use trycore_delivery::{Request, Settings, land};
+use trycore_runs::run::StageName;
 use trycore_worker::settings::Mode;
 
 use super::digest;
 use super::site::{Site, find};
-use crate::api::{Forecast, WorkOrder};
+use crate::api::{Flow, Forecast, WorkOrder};
 
 impl Site {
     /// What `order` would do. It runs no check, and corrects the order's codes and its number of
@@ -17,10 +18,21 @@ impl Site {
             return Err(Error::new("a backlog is worked only in runtime mode")
                 .hint("See `trycore ops mode`."));
         }
-        let review = self.config()?.reviews()?;
+        let config = self.config()?;
+        let review = config.reviews()?;
         let settings = self.committed_settings().await?;
         let roster = self.engine.roster(&self.env).await?;
         let agent = roster.first_builder(order.team.as_deref(), &self.env)?;
+        let check_reader = |job: &str, named: Option<String>| {
+            let checked = roster.check_reader(named.as_deref(), order.team.as_deref(), &self.env);
+            checked.map_err(|why| Error::new(format!("no agent can {job}: {why}")))
+        };
+        if order.flow == Flow::Full {
+            check_reader("write the stages", None)?;
+        }
+        if review {
+            check_reader("review", config.stage(StageName::Build).signer)?;
+        }
         let listing = self.listing().await?;
         match &listing {
             Some(listing) => {

@@ -1,5 +1,8 @@
 //! What a worker does next, and how much a turn may spend. Nothing here does any I/O.
 
+use std::collections::HashMap;
+
+use trycore_proto::backlog::{Entry, Status};
 use trycore_runs::run::budget::Scope;
 use trycore_runs::run::step::{self, Step};
 use trycore_runs::run::{Block, Policy, Run, StageName, Task, TaskState};
@@ -86,6 +89,20 @@ pub fn next(ledger: &Ledger, held: Option<Held>) -> Move {
         (Step::OverBudget(why), _) => if_affordable(fail(format!("Its run cannot go on: {why}"))),
         _ => if_affordable(Move::Launch),
     }
+}
+
+/// Of the epics that could be claimed, the one that has met the fewest `setbacks`. The trouble may
+/// be one epic's after all, and must not keep the others from a worker. None leaves the choice to
+/// the hub.
+pub fn least_troubled<'a>(
+    epics: impl Iterator<Item = &'a Entry>,
+    setbacks: &HashMap<String, u32>,
+) -> Option<&'a Entry> {
+    let is_free = |epic: &&Entry| {
+        matches!(epic.status, Status::Ready | Status::Paused) && epic.waits.is_empty()
+    };
+    let epics = epics.filter(|_| !setbacks.is_empty()).filter(is_free);
+    epics.min_by_key(|epic| setbacks.get(&epic.code))
 }
 
 /// Whether the run needs no further turn.

@@ -16,7 +16,7 @@ use trycore_worker::agent::{Agent, ClaimError, Claimed};
 use trycore_worker::link::{Fault, Refusal};
 use trycore_worker::projection::Slice;
 
-use super::blame::{Suspicion, Trouble};
+use super::blame::{Outlook, Suspicion, Trouble};
 use super::pace::Pace;
 use super::platform::{self, Awake};
 use super::rules::{self, Move};
@@ -54,6 +54,8 @@ struct Crew {
     jobs: JoinSet<(Job, Result<(), Trouble>)>,
     /// The epic of each busy worker.
     busy: HashMap<usize, String>,
+    /// How often each epic has met trouble that may pass, since one last went well.
+    setbacks: HashMap<String, u32>,
     is_landing: bool,
     /// When the merge queue was last asked; none if it is due.
     landed_at: Option<Instant>,
@@ -147,10 +149,17 @@ impl Shift {
         match job {
             Job::Landing => crew.is_landing = false,
             Job::Epic(place) => {
-                crew.busy.remove(&place);
+                let code = crew.busy.remove(&place).unwrap_or_default();
                 crew.landed_at = None;
-                if outcome.is_ok() {
-                    self.recover(crew);
+                match &outcome {
+                    Ok(()) => {
+                        crew.setbacks.clear();
+                        self.recover(crew);
+                    }
+                    Err(Trouble { outlook: Outlook::Passing, .. }) => {
+                        *crew.setbacks.entry(code).or_default() += 1;
+                    }
+                    Err(_) => {}
                 }
             }
         }
@@ -188,9 +197,10 @@ impl Shift {
     async fn hand_out(self: &Arc<Self>, crew: &mut Crew) -> Result<(), Trouble> {
         let listing = self.survey().await.map_err(Trouble::passing)?;
         self.site.free_the_settled(listing.as_deref()).await?;
+        let listing = listing.unwrap_or_default();
         if !crew.is_landing && crew.landed_at.is_none_or(|at| at.elapsed() > LAND_AGAIN) {
             crew.landed_at = Some(Instant::now());
-            let (listing, busy) = (listing.unwrap_or_default(), Vec::from_iter(crew.busy.values()));
+            let busy = Vec::from_iter(crew.busy.values());
             if let Some(request) = self.landing_due(&listing, &busy) {
                 let shift = self.clone();
                 crew.is_landing = true;
@@ -203,7 +213,13 @@ impl Shift {
             if crew.busy.contains_key(&place) || (held.is_none() && !may_claim) {
                 continue;
             }
-            let Some(slice) = self.claim(worker).await? else {
+            let is_ours_to_take = |epic: &&Entry| {
+                self.site.books.ledger().covers(&epic.code)
+                    && crew.busy.values().all(|code| *code != epic.code)
+            };
+            let first =
+                rules::least_troubled(listing.iter().filter(is_ours_to_take), &crew.setbacks);
+            let Some(slice) = self.claim(worker, first).await? else {
                 may_claim = false;
                 continue;
             };
@@ -230,9 +246,14 @@ impl Shift {
         Ok(listing)
     }
 
-    async fn claim(&self, worker: &Worker) -> Result<Option<Slice>, Trouble> {
+    async fn claim(
+        &self,
+        worker: &Worker,
+        first: Option<&Entry>,
+    ) -> Result<Option<Slice>, Trouble> {
         let (parents_landed, only) = (self.site.has_our_hub(), self.order.codes.clone());
-        let wish = Wish { parents_landed, only, ..Wish::default() };
+        let preferred_epic = first.map(|epic| epic.code.clone());
+        let wish = Wish { parents_landed, only, preferred_epic, ..Wish::default() };
         let unclaimed = |why: String| Trouble::passing(format!("nothing was claimed: {why}"));
         let slice = match worker.agent.claim_for(&wish, &mut Vec::new()).await {
             Ok(Claimed::Slice(slice)) => *slice,

@@ -94,11 +94,12 @@ impl Execution {
                 }
             }
         }
-        Err(refused!(
-            "{refusal}\nCommit a fix, then run `trycore run resume {0}`; after changing a setting, \
+        let advice = self.advice(format!(
+            "\nCommit a fix, then run `trycore run resume {0}`; after changing a setting, \
              `trycore run reload {0}` first.",
             run.id()
-        ))
+        ));
+        Err(refused!("{refusal}{advice}"))
     }
 
     /// An existing branch of that name moves only if nothing is lost by it.

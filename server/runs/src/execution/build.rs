@@ -109,8 +109,9 @@ impl Execution {
         let installed = stop.run_until_cancelled(bench.install(&settings, &self.inside)).await;
         let checks =
             Vec::from_iter(installed.ok_or(Setback::Stopped)??.as_ref().map(checks::logged));
-        // The agent's own work may have broken `install`, and then only a turn can mend it.
-        let may_be_its_own = run.is_quick() && task.failed_check.is_some() && !run.turns.is_empty();
+        // The epic's own work may have broken `install`, and then only a turn can mend it.
+        let has_work = !run.turns.is_empty() || self.earlier_work().await?.is_some();
+        let may_be_its_own = run.is_quick() && task.failed_check.is_some() && has_work;
         match self.record_checks(Some(key), checks).await? {
             Err(failure) if !may_be_its_own => return Err(Setback::Failed(failure)),
             _ => {}

@@ -57,12 +57,10 @@ impl Execution {
         let verified = self.stop.run_until_cancelled(self.verify(run, &subject, true)).await;
         let Some(receipt) = verified.transpose()? else { return Ok(None) };
         if let Some(failure) = receipt.failure() {
-            return Err(refused!(
-                "{} fails at {commit:.10}, where {}\nCommit a fix on it, then run `trycore run resume {}`.",
-                self.charter.branch,
-                logged(failure).report(),
-                run.id()
-            ));
+            let (id, branch, report) = (run.id(), &self.charter.branch, logged(failure).report());
+            let advice =
+                self.advice(format!("\nCommit a fix on it, then run `trycore run resume {id}`."));
+            return Err(refused!("{branch} fails at {commit:.10}, where {report}{advice}"));
         }
         let settings = run.config.checks()?;
         let finding = |found: &receipt::Finding| Finding {

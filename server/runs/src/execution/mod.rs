@@ -156,8 +156,9 @@ impl Execution {
         let ending = self.see_through().await;
         let mut ending = ending.unwrap_or_else(|error| Exit::Refused.saying(error.to_string()));
         if let Some(error) = self.unlogged.get() {
-            let resume = format!("Then go on with `trycore run resume {}`.", self.charter.id);
-            ending = Exit::Refused.saying(format!("The agents are stopped: {error} {resume}"));
+            let id = &self.charter.id;
+            let resume = self.advice(format!(" Then go on with `trycore run resume {id}`."));
+            ending = Exit::Refused.saying(format!("The agents are stopped: {error}{resume}"));
         }
         self.tidy().await;
         let Ok(run) = self.run().await else { return ending };
@@ -244,6 +245,12 @@ impl Execution {
         idle.launch.take_if(|_| !matches!(step::next(run), Step::OverBudget(_)));
         let next = idle.situation().1.map(|command| format!("\nNext: {command}"));
         Ending { exit, message: idle.status_text() + &next.unwrap_or_default(), unforeseen: false }
+    }
+
+    /// `words` tell a person how to go on. A backlog's run has none, since the work drives it.
+    fn advice(&self, words: String) -> String {
+        let is_managed = self.charter.slice.as_ref().is_some_and(|slice| slice.managed);
+        if is_managed { String::new() } else { words }
     }
 
     fn repository(&self) -> &Arc<Repository> {

@@ -16,7 +16,7 @@ use crate::ports::{Hold, TurnRequest};
 use crate::rules::Rules;
 use crate::run::budget::{Ceiling, Spend, dollars};
 use crate::run::event::Event;
-use crate::run::{Block, Job, Run, step};
+use crate::run::{Block, Job, Run, cause, step};
 use crate::topology::{Persona, Seat, provider_of};
 use crate::{prompts, text};
 
@@ -292,7 +292,7 @@ impl Execution {
             Ok(Stop::Completed | Stop::CutShort) => None,
             Ok(Stop::Cancelled) => Some("stopped".to_owned()),
             Ok(Stop::Ceiling) => Some("stopped at its ceiling".to_owned()),
-            Err(error) => Some(format!("{}: {error}", error.class)),
+            Err(error) => Some(cause::turn_failure(error)),
         };
         let ended = Event::TurnEnded { turn, usage, failure };
         let written = self.logged(self.store.insist(&self.charter.id, ended).await);

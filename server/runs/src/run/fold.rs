@@ -10,7 +10,8 @@ use super::event::{Entry, Event};
 use super::launch::{Exit, Mode};
 use super::plan::{self, PlannedTask};
 use super::{
-    Block, Job, Question, Run, Stage, StageName, StageState, Task, TaskState, TurnRecord, hub,
+    Block, Job, Question, Run, Stage, StageName, StageState, Task, TaskState, TurnRecord, cause,
+    hub,
 };
 
 impl Run {
@@ -30,6 +31,7 @@ impl Run {
             questions: Vec::new(),
             proposals: Vec::new(),
             base: None,
+            base_failure: None,
             follows: None,
             proof: None,
             head: None,
@@ -83,6 +85,7 @@ impl Run {
                     self.last_launch = Some(launch.clone());
                 }
                 (self.launch, self.orphaned) = (Some(launch.clone()), false);
+                self.base_failure = None;
             }
             Event::Exited(ending) => {
                 let detached = self.launch.take().is_some_and(|launch| launch.detached);
@@ -118,6 +121,9 @@ impl Run {
             }
             Event::Based { commit, follows } => {
                 (self.base, self.follows) = (Some(commit.clone()), follows.clone());
+            }
+            Event::Checked { task: None, check } if !check.passed() => {
+                self.base_failure = Some(Arc::new(check.clone()));
             }
             Event::Verified(proof) => {
                 (self.proof, self.report) = (Some(Arc::new(proof.clone())), None)
@@ -264,6 +270,7 @@ impl Run {
                 agent: agent.clone(),
                 session: None,
                 failed: false,
+                error: None,
                 usage: Usage::default(),
                 started_at: at,
                 ended_at: None,
@@ -276,7 +283,9 @@ impl Run {
             Event::TurnSpent { turn, usage } | Event::TurnEnded { turn, usage, .. } => {
                 if let Some(turn) = self.turns.get_mut(*turn).map(Arc::make_mut) {
                     turn.usage = *usage;
-                    turn.failed = matches!(event, Event::TurnEnded { failure: Some(_), .. });
+                    if let Event::TurnEnded { failure: Some(failure), .. } = event {
+                        (turn.failed, turn.error) = (true, cause::class_in(failure));
+                    }
                     turn.ended_at = matches!(event, Event::TurnEnded { .. }).then_some(at);
                 }
             }

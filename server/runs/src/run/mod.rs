@@ -1,6 +1,7 @@
 //! A run as its log leaves it. Nothing under this module does any I/O.
 
 pub mod budget;
+pub(crate) mod cause;
 pub(crate) mod config;
 mod describe;
 pub mod event;
@@ -25,8 +26,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::Display;
-use trycore_agents::{AgentError, Usage};
+use trycore_agents::{AgentError, ErrorClass, Usage};
 
+pub use cause::Cause;
 pub use hub::{Closing, HubReport, Slice};
 pub use managed::{Proposal, Session};
 pub use stage::{Choice, Policy, Product, Question, Recommendation, Stage, StageName, StageState};
@@ -74,6 +76,8 @@ pub struct Run {
     pub proposals: Vec<Arc<Proposal>>,
     /// The commit on which it builds, once the checks have passed there.
     pub base: Option<String>,
+    /// The check that has failed on a base since the run was last launched.
+    pub base_failure: Option<Arc<Check>>,
     /// The branch whose later commits a retry builds on.
     pub follows: Option<String>,
     pub proof: Option<Arc<Proof>>,
@@ -139,6 +143,8 @@ pub struct TurnRecord {
     /// The CLI's name for its session, once that is open.
     pub session: Option<String>,
     pub failed: bool,
+    /// Some if it was the CLI or its provider that failed.
+    pub error: Option<ErrorClass>,
     pub usage: Usage,
     pub started_at: Timestamp,
     pub ended_at: Option<Timestamp>,

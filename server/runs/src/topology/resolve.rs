@@ -87,13 +87,27 @@ impl Roster {
 
     /// The agent that builds a run of one task for `team`, or why nobody can.
     pub fn first_builder(&self, team: Option<&str>, env: &Environment) -> Result<String> {
-        let team = match team {
-            Some(name) => self.topology.team_for_run(name)?,
-            None => self.solo_team()?,
-        };
+        let team = self.named_or_solo(team)?;
         let domain = team.domains.first().ok_or_else(|| refused!("the team has no domain."))?;
         let seat = self.builder(&domain.lead, env);
         seat.map(|seat| seat.reference).map_err(|why| refused!("no agent can work: {why}."))
+    }
+
+    /// Refuses unless the agent that writes stages or reviews for `team` can: the one that is
+    /// `named`, or else the team's first.
+    pub fn check_reader(
+        &self,
+        named: Option<&str>,
+        team: Option<&str>,
+        env: &Environment,
+    ) -> Result<()> {
+        let team = self.named_or_solo(team)?;
+        let agent = named.or(team.agents().first().copied()).unwrap_or_default();
+        self.seat(agent, env).map(drop).map_err(|why| refused!("{why}"))
+    }
+
+    fn named_or_solo(&self, team: Option<&str>) -> Result<Team> {
+        team.map_or_else(|| self.solo_team(), |name| self.topology.team_for_run(name))
     }
 
     /// The team of a run that was given none: the first installed CLI, or else the first that
