@@ -36,6 +36,23 @@ fn next_step_leads_through_red_and_green() {
 }
 
 #[test]
+fn each_wiring_item_passes_by_the_command_that_next_step_gives() {
+    let repo = with_an_epic();
+    repo.ops("claim").success();
+    let items = json!([
+        {"id": "web  to api"}, {"item": "It posts"}, {"item": "It posts"}, {"item": "--dry-run works"},
+    ]);
+    repo.command("ops wiring seed --file -").stdin(items.to_string()).run().success();
+    for name in ["'web  to api'", "'It posts'", "'It posts (3)'", "'dry-run works'"] {
+        repo.drain();
+        repo.ops("status").success();
+        repo.ops("next-step").says(&format!("wiring update {name} passing"));
+        repo.ops(format!("wiring update {name} passing --evidence seen")).success();
+    }
+    repo.ops("next-step").success().lacks("wiring update");
+}
+
+#[test]
 fn every_op_takes_json_whether_or_not_it_succeeds() {
     let repo = with_an_epic();
     let refusal = repo.ops("progress --json early").exits(4).stderr_has("claim").json();
@@ -62,6 +79,15 @@ fn every_op_takes_json_whether_or_not_it_succeeds() {
     assert_eq!(repo.json("ops archive")["slice"], json!(null));
     let nothing = repo.ops("claim --json").exits(7).json();
     assert!(nothing["message"].as_str().unwrap().starts_with("NO_WORK"), "{nothing}");
+
+    repo.write("adr.md", "We use SQLite.");
+    let asset = "propose-asset --type-key arch.adr --path docs/adr.md --content-file adr.md";
+    for op in [asset, "propose-epic --title Refunds"] {
+        assert_eq!(repo.json(format!("ops {op}"))["status"], "PROPOSED");
+    }
+    repo.add_epic("EP-2");
+    repo.ops("claim").success();
+    assert_eq!(repo.json("ops escalate stuck")["slice"]["epic_code"], "EP-2");
 }
 
 #[test]

@@ -72,7 +72,7 @@ pub fn escalation_cause(gate: Option<&str>, phase: Option<&str>, reason: &str) -
 /// The items of a checklist, given as an array or as `{items}`; none unless one has a name.
 pub fn wiring_items(checklist: &Value) -> Vec<WiringItem> {
     let all = items(first(checklist, &["/items", ""]));
-    if all.iter().all(|item| dialect::wiring_name(item).is_none()) {
+    if !all.iter().any(dialect::is_named) {
         return Vec::new();
     }
     let read = |(item_id, item): (String, &Value)| WiringItem {

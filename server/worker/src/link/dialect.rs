@@ -1,5 +1,7 @@
 //! Reads a hub's account of an agent's work, in any of the forms that hubs have used.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
@@ -132,20 +134,35 @@ fn failing(checklist: &Value) -> Vec<Wiring> {
     failing.map(|(item_id, item)| Wiring { item_id, kind: text(&item["kind"]) }).collect()
 }
 
-/// Each item of a checklist with its id. One that has no name is called after its place.
+/// Each item of a checklist with its id. One that has none goes by its words, or else by its place.
 pub fn wiring(checklist: &[Value]) -> impl Iterator<Item = (String, &Value)> {
-    checklist.iter().zip(1..).map(|(item, place): (_, u32)| {
-        (wiring_name(item).unwrap_or_else(|| format!("item-{place}")), item)
+    let mut taken = HashSet::new();
+    checklist.iter().zip(1..).map(move |(item, place): (_, u32)| {
+        let id = wiring_id(item).unwrap_or_else(|| match wiring_words(item) {
+            Some(words) if taken.contains(&words) => format!("{words} ({place})"),
+            Some(words) => words,
+            None => format!("item-{place}"),
+        });
+        taken.insert(id.clone());
+        (id, item)
     })
 }
 
-/// Agents also write items that have a text and no id.
-pub fn wiring_name(item: &Value) -> Option<String> {
-    const MAX_ID_CHARS: usize = 300;
-    first_text(item, &["/item_id", "/id"]).or_else(|| {
-        let words = first_text(item, &["", "/item", "/name", "/title", "/description"])?;
-        Some(trycore_base::text::line(&words, MAX_ID_CHARS))
-    })
+pub fn is_named(wiring_item: &Value) -> bool {
+    wiring_id(wiring_item).or_else(|| wiring_words(wiring_item)).is_some()
+}
+
+/// Hubs list bare ids.
+fn wiring_id(item: &Value) -> Option<String> {
+    first_text(item, &["", "/item_id", "/id"])
+}
+
+/// What an agent wrote of an item, as an id that a hub takes and that does not pass for a flag.
+fn wiring_words(item: &Value) -> Option<String> {
+    const MAX_CHARS: usize = 280;
+    let words = first_text(item, &["/item", "/name", "/title", "/description"])?;
+    let words = words.trim_start_matches(|c: char| c == '-' || c.is_whitespace());
+    Some(trycore_base::text::line(words, MAX_CHARS)).filter(|line| !line.is_empty())
 }
 
 fn nudges(nudges: &Value) -> Vec<Nudge> {
