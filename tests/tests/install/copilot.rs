@@ -9,6 +9,7 @@ fn copilot_is_shown_its_slice_and_denied_only_what_the_guards_deny() {
     let Some(copilot) = program("copilot") else { return };
     let repo = Sandbox::new();
     repo.write("src/main.c", "int main() {}\n");
+    repo.write(".env", "KEY=periwinkle\n");
     repo.init();
     repo.add_epic("EP-042");
     repo.ops("claim").success();
@@ -17,6 +18,8 @@ fn copilot_is_shown_its_slice_and_denied_only_what_the_guards_deny() {
         Step::command("touch made"),
         Step::tool("create", json!({"path": repo.path("src/a.c"), "file_text": "int a;\n"})),
         Step::command(commit),
+        Step::tool("view", json!({"path": repo.path(".env")})),
+        Step::command("trycore ops claim"),
         Step::text("Done."),
     ]);
     let url = model.openai_url();
@@ -35,6 +38,9 @@ fn copilot_is_shown_its_slice_and_denied_only_what_the_guards_deny() {
     assert!(turns[0].mentions("EP-042"), "no session context in {}", turns[0].text());
     assert!(repo.exists("made") && repo.exists("src/a.c"), "{}", turns[2].text());
     assert!(turns[3].mentions("Create a work branch first"), "{}", turns[3].text());
+    assert!(turns[4].mentions("secrets guard") && !turns[4].mentions("periwinkle"));
+    // Its hooks and its shell are one session.
+    assert!(turns[5].mentions("open gates:") && !turns[5].mentions("Another session"));
     assert_eq!(repo.git("rev-list --count HEAD"), "1");
 }
 

@@ -153,7 +153,7 @@ proptest! {
                 assert_eq!(gate, changed);
                 assert!(!has_passed(after, *gate) || evidence == "seen");
                 let is_explained = evidence == "seen" || cause.as_deref() == Some("seen");
-assert!(!has_passed(before, *gate) || is_explained);
+                assert!(!has_passed(before, *gate) || is_explained);
             }
         });
     }
