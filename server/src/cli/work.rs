@@ -139,7 +139,9 @@ async fn status(client: &Client, json: bool) -> Result<u8> {
 fn show_forecast(forecast: &Forecast, json: bool) -> u8 {
     let order = match forecast.order.as_deref() {
         None => "This hub does not list its epics.".to_owned(),
-        Some([]) => "No epic waits for a worker. Add one with `trycore add TITLE`.".to_owned(),
+        Some([]) => "No epic waits for a worker. `trycore add TITLE` adds one, and `trycore work \
+                     status` shows those that are parked."
+            .to_owned(),
         Some(epics) => {
             (1..).zip(epics).map(|(place, epic)| format!("{place:>3}. {epic}\n")).collect()
         }

@@ -16,12 +16,16 @@ fn a_backlog_lands_with_parents_first_and_the_digest_is_a_notice() {
     let forecast = project.json(format!("{WORK} --dry-run"));
     assert_eq!(codes(&forecast["order"]), ["EP-001", "EP-002", "EP-003"]);
     assert!(project.prompts("task EP-001").is_empty());
+    project.trycore("work status").success().says("To build what waits: trycore work");
 
     project.trycore(WORK).success().says("EP-003 has landed").says("1 file changed");
     let digest = project.json("work status");
     assert_eq!(digest["landed"], json!(["EP-001", "EP-002", "EP-003"]));
     assert_eq!((&digest["branch"], &digest["spent_usd"]), (&json!(LANDED), &json!(0.75)));
-    assert!(project.prompts("task EP-003")[0].text.contains("Totals include tax"));
+    let prompt = project.prompts("task EP-003").remove(0).text;
+    for words in ["Totals include tax", "that judge it\n\n- `sh test.sh`", "Never weaken"] {
+        assert!(prompt.contains(words), "{words}\n{prompt}");
+    }
     let last = project.json("run status ep-003")["branch"].take();
     project.git(format!("cat-file -e {}:src/task-EP-001.txt", last.as_str().unwrap()));
     assert_eq!(project.read_json(notices)["kind"], "work.finished");

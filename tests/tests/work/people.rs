@@ -81,3 +81,21 @@ fn an_epic_that_its_agent_declines_is_not_tried_again() {
     project.trycore(WORK).exits(4).says("There is no such API.").says("trycore work retry EP-001");
     assert_eq!(project.prompts("task EP-001").len(), 1);
 }
+
+#[test]
+fn the_digest_keeps_the_telling_end_of_a_long_reason_and_marks_the_cut() {
+    let project = backlog(2);
+    let tests =
+        |case: &str| (1..=20).map(|it| format!("{case}_{it}():\n    pass\n")).collect::<String>();
+    project.write("tests/test_cart.py", tests("def test"));
+    project.commit_all("Add tests");
+    project.script(
+        on("EP-001", build("tests/test_cart.py", ""))
+            .when(&script::job("task EP-002"), build("src/a.txt", &tests("BROKEN"))),
+    );
+    work(&project, "", 4);
+    let page = project.trycore("work status").success();
+    let page =
+        page.says("accept it:\n    tests-removed").says("exited with 1\n    … 10 more lines");
+    page.says("BROKEN_20").lacks("BROKEN_1(");
+}

@@ -5,6 +5,7 @@ use std::fmt;
 use trycore_base::text;
 use trycore_runs::run::budget::dollars;
 
+use super::parking::Kind;
 use crate::api::{
     Digest, Forecast, LandedEpic, ParkedEpic, Pending, ProposedEpic, WorkState, WorkerState,
 };
@@ -44,11 +45,7 @@ impl fmt::Display for Digest {
         }
         for ParkedEpic { code, title, kind, reason, command, .. } in &self.parked {
             writeln!(f, "\nParked ({kind}): {code} {title}")?;
-            // A check's last lines say most.
-            let lines: Vec<&str> = reason.lines().filter(|line| !line.trim().is_empty()).collect();
-            let shown = if kind == "question" { lines.len() } else { REASON_LINES };
-            let from = lines.len().saturating_sub(shown).max(1);
-            for line in lines.iter().take(1).chain(lines.iter().skip(from)) {
+            for line in excerpt(kind, reason) {
                 writeln!(f, "    {line}")?;
             }
             writeln!(f, "  Next: {command}")?;
@@ -85,9 +82,25 @@ impl fmt::Display for Digest {
             WorkState::Idle if !self.parked.is_empty() || self.trouble.is_some() => {
                 writeln!(f, "\nOnce you have seen to that: {resume}")
             }
+            WorkState::Idle if self.pending.iter().any(|it| it.waits.is_empty()) => {
+                writeln!(f, "\nTo build what waits: {resume}")
+            }
             WorkState::OverBudget | WorkState::Idle => Ok(()),
         }
     }
+}
+
+/// A question is shown whole. A failed check says most in its last lines, and the rest in their first.
+fn excerpt(kind: &str, reason: &str) -> Vec<String> {
+    let lines = reason.lines().filter(|line| !line.trim().is_empty());
+    let mut lines: Vec<String> = lines.map(str::to_owned).collect();
+    let extra = lines.len().saturating_sub(REASON_LINES);
+    if extra > 1 && kind != Kind::Question.to_string() {
+        let from = if kind == Kind::Failure.to_string() { 1 } else { REASON_LINES };
+        let mark = format!("… {extra} more lines, which `trycore work status --json` has");
+        lines.splice(from..from + extra, [mark]);
+    }
+    lines
 }
 
 impl fmt::Display for Pending {
