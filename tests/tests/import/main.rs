@@ -9,6 +9,7 @@ mod github;
 mod harness;
 mod json;
 mod markdown;
+mod size;
 mod tools;
 #[cfg(unix)]
 mod work;

@@ -13,11 +13,13 @@ use super::{AdminAccess, Api};
 use crate::error::{Error, Result};
 use crate::hub::{Bearer, DEFAULT_PROJECT, Person};
 use crate::model::access::TokenInfo;
+use crate::model::limits;
 
 pub trait Caller: Sized + Send + 'static {
     /// The name of the API that this kind of caller uses, and where it is mounted.
     const API: &'static str;
     const PREFIX: &'static str;
+    const BODY_BYTES: usize;
 
     fn identify(api: &Api, request: &Parts, path: &PathParams) -> Result<Self>;
 }
@@ -25,6 +27,7 @@ pub trait Caller: Sized + Send + 'static {
 impl Caller for Bearer {
     const API: &'static str = "agent";
     const PREFIX: &'static str = "/api/orchestrator";
+    const BODY_BYTES: usize = limits::BODY_BYTES;
 
     fn identify(api: &Api, request: &Parts, path: &PathParams) -> Result<Bearer> {
         let token = bearer(api, request)?.ok_or(Error::Unauthorized)?;
@@ -43,6 +46,7 @@ impl Caller for Bearer {
 impl Caller for Person {
     const API: &'static str = "admin";
     const PREFIX: &'static str = "/api/admin";
+    const BODY_BYTES: usize = limits::ADMIN_BODY_BYTES;
 
     fn identify(api: &Api, request: &Parts, _: &PathParams) -> Result<Person> {
         #[derive(Deserialize)]

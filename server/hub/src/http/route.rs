@@ -18,7 +18,6 @@ use super::caller::Caller;
 use super::exchange::{Input, Output, Shape};
 use crate::error::{Error, Result};
 use crate::hub::Hub;
-use crate::model::limits::BODY_BYTES;
 
 pub type PathParams = HashMap<String, String>;
 
@@ -82,7 +81,7 @@ fn handler<C: Caller>(method: &Method, run: Erased<C>) -> MethodRouter<Arc<Api>>
         let (parts, body) = request.into_parts();
         // The caller is known before any of the body is read.
         let (call, parts) = admit::<C>(api, parts).await?;
-        let body = read_body(body).await?;
+        let body = read_body(body, C::BODY_BYTES).await?;
         blocking(move || run(call, &parts, &body)).await
     })
 }
@@ -97,10 +96,10 @@ pub async fn admit<C: Caller>(api: Arc<Api>, mut parts: Parts) -> Result<(Call<C
     .await
 }
 
-async fn read_body(body: Body) -> Result<Bytes> {
-    axum::body::to_bytes(body, BODY_BYTES).await.map_err(|error| match error.into_inner() {
+async fn read_body(body: Body, limit: usize) -> Result<Bytes> {
+    axum::body::to_bytes(body, limit).await.map_err(|error| match error.into_inner() {
         cause if cause.is::<LengthLimitError>() => {
-            Error::TooLarge(format!("a request's body is at most {} MB", BODY_BYTES >> 20))
+            Error::TooLarge(format!("a request's body is at most {} MB", limit >> 20))
         }
         cause => Error::invalid(format!("the body could not be read: {cause}")),
     })

@@ -3,6 +3,8 @@
 use crate::error::{Error, Result, require};
 
 pub const BODY_BYTES: usize = 16 << 20;
+/// An admin sends what was read from files, and a list's short line becomes an epic ten times as long.
+pub const ADMIN_BODY_BYTES: usize = 256 << 20;
 pub const BATCH_EVENTS: usize = 1000;
 pub const NAME_CHARS: usize = 64;
 /// An id that a client chose, a title, a path, a branch.

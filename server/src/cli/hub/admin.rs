@@ -154,6 +154,9 @@ impl Call {
                 "Check the name and its case: `trycore hub board` shows the epics, and `list` \
                  under a command shows the rest.",
             ),
+            (error, StatusCode::PAYLOAD_TOO_LARGE) => error
+                .unwrap_or_else(|| Error::new("a proxy before the hub refused so large a request"))
+                .hint("A request can be many times as long as its file. Send it in parts."),
             (Some(error), _) => error,
             (None, _) => not_our_hub(
                 format!("the hub answered {status} {}", text::excerpt(&body)).trim_end(),
