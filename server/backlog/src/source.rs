@@ -1,11 +1,18 @@
 //! The text of one file, which knows the line of each of its parts.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use trycore_base::error::{Error, Result};
-use trycore_base::files;
+use trycore_base::{files, text};
+
+/// As in `-[ ] Pay`, which CommonMark takes for more of the item before.
+#[expect(clippy::unwrap_used, reason = "the pattern is fixed")]
+static TIGHT_BOX: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^([ \t]*[-*+])(\[[ xX]?\] )").unwrap());
 
 pub(crate) struct Source {
     pub path: PathBuf,
@@ -23,6 +30,12 @@ impl Source {
         let later = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = [0].into_iter().chain(later).collect();
         Source { path: path.to_owned(), text, line_starts }
+    }
+
+    /// The same lines of Markdown, with the spaces that a reader of them takes to be there.
+    pub fn respaced(&self) -> Source {
+        let text = text::join(self.text.split('\n').map(str::trim_end), "\n");
+        Source::new(&self.path, &TIGHT_BOX.replace_all(&text.replace('\u{a0}', " "), "$1 $2"))
     }
 
     fn line(&self, offset: usize) -> usize {

@@ -71,6 +71,10 @@ fn the_backlog_and_a_refusal_say_what_keeps_each_epic(store: Store) {
     assert_eq!(backlog[1]["waits"], json!([{ "kind": "dependency", "on": "HELD" }]));
     let waits = json!([{ "kind": "front", "on": "F1" }, { "kind": "scope", "on": "HELD" }]);
     assert_eq!(backlog[2]["waits"], waits);
+    team.admin("board")
+        .says("needs HELD")
+        .says("waits for front F1")
+        .says("shares files with HELD");
 
     let ask = |code| {
         ben.post("/tasks/next", json!({ "preferred_epic": code, "preferred_epic_strict": true }))

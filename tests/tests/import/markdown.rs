@@ -167,3 +167,25 @@ fn rules_headings_and_wrapped_lines_are_read_as_their_author_meant() {
     repo.write("TODO", "---\ntags:\n- shop\n---\n- New\n");
     repo.trycore("import TODO").success().says("Added 0 epics; 0 changed, 1 unchanged, 4 removed");
 }
+
+#[test]
+fn finished_work_is_not_queued_however_its_box_was_typed() {
+    let repo = Sandbox::initialised();
+    let text = "- [x]Glued\n-[ ] Tight\n- [ x] Padded\n- ✅ Ticked\n- [-] Dropped, or begun\n\
+        - [ ]Cart\n  - [X ] Empty it\n  -\u{a0}[\u{a0}]\u{a0}With\u{a0}VAT\n  - [~] In euros\n\
+        - [x](https://x.example) is down\n- [1] A note\n- [ ]\n\
+        ## Completed tasks\n- Old\n## ✅ Done (v1, beta)\n- Older\n## Not done\n- New\n";
+    repo.write("TODO.md", text);
+    let import = repo.trycore("import TODO.md").success().says("5 already finished");
+    import.says("TODO.md:5 is left out: its box, `[-]`").says("TODO.md:12 is left out");
+    assert_eq!(
+        outline(&board(&repo)),
+        [
+            "EP-001 Tight <> []",
+            "EP-002 Cart <> [With VAT, In euros]",
+            "EP-003 [x](https://x.example) is down <> []",
+            "EP-004 [1] A note <> []",
+            "EP-005 New <> []",
+        ]
+    );
+}

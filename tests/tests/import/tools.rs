@@ -136,3 +136,63 @@ fn an_item_that_is_put_off_stays_while_an_epic_of_ones_own_needs_it() {
     import("closed");
     assert_eq!(outline(&board(&repo)), ["MINE Mine <> []"]);
 }
+
+#[test]
+fn what_beads_would_hand_to_nobody_is_left_out_and_stops_nothing() {
+    let repo = Sandbox::initialised();
+    repo.write(".beads/config.yaml", "");
+    repo.trycore("import .beads").exits(1).says("bd export | trycore import -");
+
+    let link = |kind, id| json!([{ "depends_on_id": id, "type": kind }]);
+    let issues = [
+        json!({ "id": "gate", "title": "t", "issue_type": "gate" }),
+        json!({ "id": "gated", "title": "t", "dependencies": link("blocks", "gate") }),
+        json!({ "id": "far", "title": "t", "dependencies": link("blocks", "external:bank:api") }),
+        json!({ "id": "later", "title": "t", "defer_until": "2999-01-01T09:00:00+01:00" }),
+        json!({ "id": "part", "title": "t", "dependencies": link("parent-child", "later") }),
+        json!({ "id": "due", "title": "t", "defer_until": "2020-01-01T00:00:00Z" }),
+    ];
+    let export = issues.map(|issue| issue.to_string()).join("\n");
+    repo.command("import -")
+        .stdin(export)
+        .run()
+        .success()
+        .says("gate is not a piece of work")
+        .says("it depends on gate")
+        .says("far is blocked by external:bank:api")
+        .says("later is deferred")
+        .says("part is part of later");
+    assert_eq!(outline(&board(&repo)), ["due t <> []"]);
+}
+
+#[test]
+fn backlog_md_may_keep_its_columns_at_the_root_of_the_project() {
+    let repo = Sandbox::initialised();
+    repo.write("backlog.config.yml", "statuses: [\"To Do\", \"Shipped\"]\n");
+    for (id, status) in [("back-1", "Shipped"), ("back-2", "To Do")] {
+        let text = format!("---\nid: {id}\ntitle: t\nstatus: {status}\n---\nOne. \nTwo.\n");
+        repo.write(format!(".backlog/tasks/{id}.md"), text);
+    }
+    repo.trycore("import .backlog").success().says("1 already finished");
+    assert_eq!(repo.epic("BACK-2")["description"], "One.\nTwo.");
+}
+
+#[test]
+fn task_master_names_a_subtask_that_is_put_off_and_a_tag_that_is_damaged() {
+    let repo = Sandbox::initialised();
+    let subtasks = json!([{ "title": "VAT" }, { "title": "Coupons", "status": "deferred" }]);
+    let tasks = json!([{ "id": 1, "title": "Cart", "subtasks": subtasks }]);
+    repo.write_json("tasks.json", &json!({ "master": { "tasks": tasks }, "web": { "task": [] } }));
+    let import = repo.trycore("import tasks.json").success();
+    import.says("\"Coupons\" is left out: its status is deferred").says("`web` is not a tag");
+    assert_eq!(outline(&board(&repo)), ["TM-1 Cart <> [VAT]"]);
+}
+
+#[test]
+fn an_openspec_change_is_open_while_any_box_is_not_ticked() {
+    let repo = Sandbox::initialised();
+    repo.write("changes/pay/tasks.md", "- [x] Ask\n- [~] Charge\n- [] Thank\n");
+    repo.write("changes/fax/tasks.md", "- [ x] Dial\n- [x]Send\n");
+    repo.trycore("import changes").success().says("1 already finished");
+    assert_eq!(outline(&board(&repo)), ["pay Pay <> [Charge, Thank]"]);
+}

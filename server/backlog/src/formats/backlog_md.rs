@@ -1,7 +1,7 @@
 //! The folder of Backlog.md: a Markdown file for each task, with YAML at its top.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use trycore_base::error::{Error, Result};
@@ -40,7 +40,7 @@ pub fn read(tasks: &Path, name: &str) -> Result<Backlog> {
         Some(top) => top.to_owned(),
         None => tasks.join(".."),
     };
-    let last_status = last_status(&top.join("config.yml"))?;
+    let last_status = last_status(&config_file(&top))?;
     let draft = State::SetAside("it is a draft".to_owned());
     let mut seen = HashSet::new();
     for (folder, fixed) in [
@@ -52,6 +52,7 @@ pub fn read(tasks: &Path, name: &str) -> Result<Backlog> {
         for path in super::entries(&folder)? {
             let is_markdown = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"));
             let source = is_markdown.then(|| Source::read(&path)).transpose()?;
+            let source = source.as_ref().map(Source::respaced);
             let Some((head, body)) = source.as_ref().map(split).transpose()?.flatten() else {
                 backlog.notes.push(format!("{} is left out: it is not a task", path.display()));
                 continue;
@@ -75,9 +76,19 @@ pub fn read(tasks: &Path, name: &str) -> Result<Backlog> {
         }
     }
     if backlog.items.is_empty() {
-        return Err(Error::new(format!("{} has no task of Backlog.md", tasks.display())));
+        return Err(Error::new(format!(
+            "{} has no tasks.json, and no task of Backlog.md",
+            tasks.display()
+        )));
     }
     Ok(backlog)
+}
+
+/// It is in the backlog's folder, or else at the root of the project.
+fn config_file(top: &Path) -> PathBuf {
+    let (own, whole) = (top.join("config.yml"), dunce::canonicalize(top).unwrap_or_default());
+    let mut above = whole.ancestors().map(|folder| folder.join("backlog.config.yml"));
+    above.find(|file| !own.is_file() && file.is_file()).unwrap_or(own)
 }
 
 /// The last column of the board is the one for finished tasks.

@@ -3,10 +3,17 @@
 use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
+use trycore_base::clock;
 use trycore_base::error::{Error, Result};
 
 use crate::item::{Backlog, Name, State, Words};
 use crate::source::Source;
+
+/// The types of issue that beads keeps for its own machinery, such as a wait for a person.
+const MACHINERY: [&str; 9] =
+    ["agent", "convoy", "event", "gate", "merge-request", "message", "molecule", "rig", "role"];
+/// How the id of something in another project begins.
+const EXTERNAL: &str = "external:";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -23,6 +30,7 @@ struct Issue {
     status: Option<String>,
     priority: Option<i32>,
     issue_type: Option<String>,
+    defer_until: Option<String>,
     is_template: bool,
     ephemeral: bool,
     pinned: bool,
@@ -58,8 +66,10 @@ pub fn read(source: &Source) -> Result<Backlog> {
         words.say("Design", issue.design.as_deref());
         words.say("Acceptance criteria", issue.acceptance_criteria.as_deref());
         words.say("Notes", issue.notes.as_deref());
-        let item = backlog.add(Name::id(&issue.id), place.clone(), family.state(issue), words);
-        (item.draft.priority, item.needs) = (issue.priority, Some(family.needs(issue)));
+        let needs = family.needs(issue);
+        let state = family.state(issue, &needs);
+        let item = backlog.add(Name::id(&issue.id), place.clone(), state, words);
+        (item.draft.priority, item.needs) = (issue.priority, Some(needs));
     }
     Ok(backlog)
 }
@@ -76,6 +86,18 @@ impl Issue {
 
     fn is_finished(&self) -> bool {
         matches!(&*self.status(), "closed" | "tombstone")
+    }
+
+    fn is_work(&self) -> bool {
+        let is_machinery = self.issue_type.as_deref().is_some_and(|it| MACHINERY.contains(&it));
+        !(is_machinery || self.is_template || self.ephemeral || self.pinned)
+    }
+
+    fn is_deferred(&self) -> bool {
+        let until = self.defer_until.as_deref().and_then(|time| time.parse().ok());
+        let is_early =
+            until.is_some_and(|time| clock::system()().duration_until(time).is_positive());
+        self.status() == "deferred" || (is_early && !self.is_finished())
     }
 }
 
@@ -102,32 +124,41 @@ impl<'a> Family<'a> {
         Family { by_id, children }
     }
 
-    fn state(&self, issue: &Issue) -> State {
+    fn state(&self, issue: &'a Issue, needs: &[String]) -> State {
         let aside = |why: &str| State::SetAside(format!("{} {why}", issue.id));
+        let deferred = self.lineage(issue).find(|it| it.is_deferred());
+        let external = needs.iter().find(|id| id.starts_with(EXTERNAL));
         match &*issue.status() {
             _ if issue.is_finished() => State::Finished,
             _ if self.children.contains_key(&*issue.id) => {
                 aside("is an epic, whose children are the work")
             }
-            _ if issue.is_template || issue.ephemeral || issue.pinned => {
-                aside("is not a piece of work")
-            }
+            _ if !issue.is_work() => aside("is not a piece of work"),
+            _ if issue.is_deferred() => aside("is deferred"),
             _ if issue.linked("conditional-blocks").next().is_some() => {
                 aside("is to be done only if another issue fails")
             }
-            "open" | "in_progress" | "blocked" => State::Open,
+            "open" | "in_progress" | "blocked" => match (deferred, external) {
+                (Some(above), _) => aside(&format!("is part of {}, which is deferred", above.id)),
+                (_, Some(id)) => aside(&format!("is blocked by {id}, in another project")),
+                _ => State::Open,
+            },
             other => aside(&format!("is {other}")),
         }
     }
 
+    /// The issue, and those that it is part of.
+    fn lineage(&self, issue: &'a Issue) -> impl Iterator<Item = &'a Issue> {
+        let parents = |id: &'a str| {
+            self.by_id.get(id).into_iter().flat_map(|it| it.linked("parent-child")).collect()
+        };
+        reach([&*issue.id], parents).into_iter().filter_map(|id| self.by_id.get(id).copied())
+    }
+
     /// What blocks the issue or an issue above it, with a heading's children in its place.
     fn needs(&self, issue: &'a Issue) -> Vec<String> {
-        let linked = |id: &'a str, kind: &'static str| {
-            self.by_id.get(id).into_iter().flat_map(move |it| it.linked(kind))
-        };
-        let above = reach([&*issue.id], |id| linked(id, "parent-child").collect());
         let blockers =
-            above.into_iter().flat_map(|id| linked(id, "blocks").chain(linked(id, "waits-for")));
+            self.lineage(issue).flat_map(|it| it.linked("blocks").chain(it.linked("waits-for")));
         let below = reach(blockers, |id| self.children.get(id).cloned().unwrap_or_default());
         let work = below.into_iter().filter(|id| !self.children.contains_key(id));
         work.map(str::to_owned).collect()

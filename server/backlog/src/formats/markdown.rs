@@ -9,8 +9,10 @@ use crate::source::Source;
 
 /// An editor wraps no line that is shorter than this.
 const WRAPPED_CHARS: usize = 50;
+const TICK: char = '✅';
 
 pub fn read(source: &Source, name: &str) -> Result<Backlog> {
+    let source = source.respaced();
     let mut backlog = Backlog::new(format!("markdown:{name}"), true);
     let Outline { bullets, prose } = Outline::of(&source.text);
     if bullets.is_empty() {
@@ -20,9 +22,9 @@ pub fn read(source: &Source, name: &str) -> Result<Backlog> {
     for family in bullets.chunk_by(|_, next| next.depth > 0) {
         let [top, nested @ ..] = family else { continue };
         let (place, text) = (source.place(top.offset), top.text());
-        let (title, below) = titled(text.strip_prefix("[]").unwrap_or(&text).trim_start());
+        let (title, below) = titled(text.trim_start_matches(TICK).trim_start());
         let title = if top.is_done { title.trim_matches('~') } else { title };
-        if matches!(title, "" | "[ ]" | "[x]" | "[X]") {
+        if title.is_empty() {
             backlog.notes.push(format!("{place} is left out: it has no title"));
             continue;
         }
@@ -35,7 +37,13 @@ pub fn read(source: &Source, name: &str) -> Result<Backlog> {
         // A finished item keeps its stories, by which its epic is known among those of one title.
         let stories = nested.iter().filter(|it| !it.is_done || (top.is_done && it.is_unticked));
         words.stories = stories.map(|bullet| bullet.text()).collect();
-        let state = if is_finished(top) { State::Finished } else { State::Open };
+        let state = match top.odd_mark {
+            _ if is_finished(top) => State::Finished,
+            Some(mark) => {
+                State::SetAside(format!("its box, `[{mark}]`, is neither empty nor ticked"))
+            }
+            None => State::Open,
+        };
         backlog.add(Name::title(title), place, state, words);
     }
     if !prose.is_empty() {
@@ -46,9 +54,10 @@ pub fn read(source: &Source, name: &str) -> Result<Backlog> {
     Ok(backlog)
 }
 
-/// A box says more than the heading above it.
+/// A box says more than a tick among its words, or the heading above it.
 fn is_finished(bullet: &Bullet) -> bool {
-    bullet.is_done || (bullet.is_filed_as_done && !bullet.is_unticked)
+    let has_tick = bullet.blocks.first().is_some_and(|it| it.starts_with(TICK));
+    bullet.is_done || ((has_tick || bullet.is_filed_as_done) && !bullet.is_unticked)
 }
 
 /// An item's first line, with the lines that it was wrapped onto, and the rest.

@@ -47,6 +47,10 @@ pub fn read(path: &Path, root: &Path) -> Result<Reading> {
     if let Some(tasks) = folder("tasks") {
         return backlog_md::read(&tasks, &within(&tasks, root)).map(Reading::Backlog);
     }
+    if is_named(".beads") {
+        return Err(Error::new(format!("{} has no issues.jsonl", path.display()))
+            .hint("Run `bd export | trycore import -`."));
+    }
     Err(Error::new(format!("{} is not a folder that holds a backlog", path.display()))
         .hint("Name `backlog`, `openspec`, `.taskmaster` or `.beads`, or a file."))
 }
@@ -62,7 +66,7 @@ fn read_file(path: &Path, root: &Path) -> Result<Reading> {
         _ if path.ends_with("build-state.json") => {
             return build_state::read(&source).map(Reading::Past);
         }
-        (_, ['{', ..]) if path.ends_with("tasks.json") && first_object(&source).is_empty() => {
+        (_, [] | ['{', ..]) if path.ends_with("tasks.json") && first_object(&source).is_empty() => {
             task_master::read(&source, &name)
         }
         ("jsonl", _) => beads::read(&source),

@@ -19,7 +19,7 @@ pub fn read(changes: &Path, name: &str) -> Result<Backlog> {
         let read = |file: &str| -> Result<Option<String>> {
             let path = folder.join(file);
             let text = files::read_optional_text(&path)?;
-            Ok(text.map(|text| uncommented(&Source::new(&path, &text).text)))
+            Ok(text.map(|text| uncommented(&Source::new(&path, &text).respaced().text)))
         };
         let id = folder.file_name().unwrap_or_default().to_string_lossy();
         let proposal = read("proposal.md")?.or(read("README.md")?).unwrap_or_default();

@@ -46,6 +46,11 @@ pub fn read(source: &Source, name: &str) -> Result<Backlog> {
         top.iter().filter(|(_, it)| is_tag(it)).map(|(tag, it)| (&**tag, it.get())).collect();
     if tags.is_empty() {
         tags.push((FIRST_TAG, source.text.as_str()));
+    } else {
+        for (key, value) in top.iter().filter(|(_, it)| !is_tag(it)) {
+            let (place, key) = (source.place_of(value), text::excerpt(key));
+            backlog.notes.push(format!("{place} is left out: `{key}` is not a tag with `tasks`"));
+        }
     }
     tags.sort_by_key(|(tag, _)| *tag != FIRST_TAG);
 
@@ -69,6 +74,14 @@ pub fn read(source: &Source, name: &str) -> Result<Backlog> {
             }
         }
         for (place, id, task) in tasks {
+            for subtask in task.subtasks.iter().flatten().filter(|_| task.state() == State::Open) {
+                if let State::SetAside(why) = subtask.state() {
+                    let title = text::excerpt(&subtask.title);
+                    backlog
+                        .notes
+                        .push(format!("{place}: the subtask {title:?} is left out: {why}"));
+                }
+            }
             let needed = |id: String| keys.get(&id).cloned().unwrap_or_else(|| key(tag, &id));
             let needs = task.needs(&id).map(needed).collect();
             let name = Name::Id { key: key(tag, &id), code: format!("TM-{}", key(tag, &id)) };
@@ -98,7 +111,7 @@ impl Task {
     }
 
     fn open_subtasks(&self) -> impl Iterator<Item = &Task> {
-        self.subtasks.iter().flatten().filter(|subtask| subtask.state() != State::Finished)
+        self.subtasks.iter().flatten().filter(|subtask| subtask.state() == State::Open)
     }
 
     /// The other tasks that it needs. `3.1` is a subtask of 3, and in a subtask `1` is a sibling.

@@ -1,12 +1,22 @@
 //! The lists of a Markdown text, which several formats keep their work in.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use regex::Regex;
 
 /// How much further in than the item before a bullet must stand for a person to see it as nested.
 const NESTING: usize = 2;
 const DONE_HEADINGS: [&str; 4] = ["done", "completed", "finished", "shipped"];
+/// Words that leave such a heading's meaning as it is.
+const FILLERS: [&str; 6] = ["already", "recently", "features", "items", "tasks", "work"];
+
+/// A box that the parser takes for text, such as `[]`, `[ x]` or `[~]`. Its groups are the mark and
+/// what follows, which is no link's target.
+#[expect(clippy::unwrap_used, reason = "the pattern is fixed")]
+static LOOSE_BOX: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?s)^\[ *([xX]|[^\w\s\]])? *\]([^(\[].*)?$").unwrap());
 
 /// A list item, at any depth.
 #[derive(Debug, Default)]
@@ -18,8 +28,10 @@ pub struct Bullet {
     pub is_done: bool,
     /// Its own paragraphs and other blocks, as Markdown, without their indentation.
     pub blocks: Vec<String>,
-    /// Whether it has an empty box.
+    /// Whether it has a box that is not ticked.
     pub is_unticked: bool,
+    /// What is in that box, if it is not empty. People mean different things by `[-]` and `[~]`.
+    pub odd_mark: Option<char>,
     /// Whether it stands under a heading such as "Done".
     pub is_filed_as_done: bool,
 }
@@ -35,6 +47,25 @@ pub struct Outline {
 impl Bullet {
     pub fn text(&self) -> String {
         self.blocks.join("\n\n")
+    }
+
+    fn mark(&mut self, ticked: bool) {
+        self.is_done |= ticked;
+        self.is_unticked = !ticked;
+    }
+
+    /// Takes what an item's first words say of its state, and returns them without a box.
+    fn begin_with(&mut self, mut text: String) -> String {
+        if let Some(found) = LOOSE_BOX.captures(&text).filter(|_| !self.is_unticked) {
+            let mark = found.get(1).and_then(|it| it.as_str().chars().next());
+            let ticked = matches!(mark, Some('x' | 'X' | '✓' | '✔' | '✅'));
+            self.mark(ticked);
+            self.odd_mark = mark.filter(|_| !ticked);
+            text = found.get(2).map_or("", |it| it.as_str()).trim_start().to_owned();
+        }
+        let struck = text.lines().next().and_then(|it| it.strip_prefix("~~")?.strip_suffix("~~"));
+        self.is_done |= struck.is_some_and(|it| !it.contains("~~"));
+        text
     }
 }
 
@@ -126,8 +157,12 @@ impl Reader<'_> {
 
     fn pass_heading(&mut self, level: HeadingLevel, heading: &str) {
         if self.done_heading.is_none_or(|done| level <= done) {
-            let words = heading.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
-            self.done_heading = DONE_HEADINGS.contains(&words.as_str()).then_some(level);
+            let name = heading.split('(').next().unwrap_or_default().to_lowercase();
+            let words = name.split(|c: char| !c.is_alphabetic());
+            let words: Vec<_> =
+                words.filter(|it| !it.is_empty() && !FILLERS.contains(it)).collect();
+            let is_done = matches!(&words[..], [word] if DONE_HEADINGS.contains(word));
+            self.done_heading = is_done.then_some(level);
         }
     }
 
@@ -142,8 +177,7 @@ impl Reader<'_> {
 
     fn mark(&mut self, ticked: bool) {
         if let Some(bullet) = self.current() {
-            bullet.is_done |= ticked;
-            bullet.is_unticked = !ticked;
+            bullet.mark(ticked);
         }
     }
 
@@ -156,10 +190,7 @@ impl Reader<'_> {
         let Some(run) = self.run.take() else { return };
         let text = unindented(&self.text[run]);
         if let Some(bullet) = self.current() {
-            let struck =
-                text.lines().next().and_then(|it| it.strip_prefix("~~")?.strip_suffix("~~"));
-            bullet.is_done |=
-                bullet.blocks.is_empty() && struck.is_some_and(|it| !it.contains("~~"));
+            let text = if bullet.blocks.is_empty() { bullet.begin_with(text) } else { text };
             bullet.blocks.push(text);
         }
     }
