@@ -13,6 +13,7 @@ mod housekeeping;
 pub mod launch;
 pub mod lock;
 pub mod log;
+mod platform;
 mod routes;
 mod routing;
 mod runs;

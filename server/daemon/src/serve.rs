@@ -29,6 +29,7 @@ const FINISHING: Duration = Duration::from_millis(1500);
 const TAKEOVER_RETRY: Duration = Duration::from_millis(200);
 
 pub async fn serve(repo: Worktree, manner: Manner) -> Result<()> {
+    crate::platform::keep_little_freed_memory();
     let terminated = platform::terminated();
     let started = start(repo, manner);
     tokio::pin!(terminated);

@@ -2,6 +2,9 @@
 
 use crate::text::Text;
 
+/// No program has more options in one word; what follows is a value or nonsense.
+pub const MOST_LETTERS: usize = 64;
+
 /// A command line taken apart. Lists of options are written as one string: `"-m --message"`.
 #[derive(Debug, Default)]
 pub struct Args<'a> {
@@ -86,8 +89,7 @@ impl<'a> Args<'a> {
             let (name, value) = word.split_once('=').map_or((word, None), |(n, v)| (n, Some(v)));
             return self.options.push((Name::Long(self.in_full(name)), value));
         }
-        // No program has more letters than this; what follows is a value or nonsense.
-        for (at, letter) in word.char_indices().skip(1).take(64) {
+        for (at, letter) in word.char_indices().skip(1).take(MOST_LETTERS) {
             let rest = &word[at + letter.len_utf8()..];
             let value =
                 Some(rest).filter(|r| !r.is_empty() && Name::Short(letter).is_among(valued));

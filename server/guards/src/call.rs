@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::action::{Action, Change, Edit, Replacement};
-use crate::limits::Effort;
+use crate::limits::{Effort, Limit};
 use crate::secrets::{UncommittedSecrets, may_be_secret};
 use crate::shell::{self, Dialect, State};
 use crate::text::Text;
@@ -29,6 +29,7 @@ enum Kind {
     Shell { dialect: Dialect, command: String, dir: Option<String> },
     Edits(Vec<(PathBuf, Change)>),
     Reads(Vec<String>),
+    OverLimit(Limit),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -83,11 +84,11 @@ impl ToolCall {
                     .map_or(Change::Unknown, |c| Change::Write(c.into())),
             )?,
             // Copilot CLI reports its `apply_patch` so.
-            "Edit" if tool_input.is_string() => Kind::Edits(patch::changes(input.patch()?)),
+            "Edit" if tool_input.is_string() => input.patch()?,
             "Edit" | "edit" | "MultiEdit" | "replace" | "NotebookEdit" => {
                 input.edit(input.replacements().map_or(Change::Unknown, Change::Replace))?
             }
-            "apply_patch" => Kind::Edits(patch::changes(input.patch()?)),
+            "apply_patch" => input.patch()?,
             "Read" | "read" | "read_file" | "read_many_files" => Kind::Reads(input.files_read()),
             "Grep" if tool_input["output_mode"] == "content" => Kind::Reads(input.files_read()),
             _ => Kind::Edits(Vec::new()),
@@ -96,6 +97,7 @@ impl ToolCall {
     }
 
     pub(crate) fn actions(&self, context: &Context, effort: Effort) -> Vec<Action> {
+        let too_many = || vec![Action::OverLimit(Limit::Actions)];
         match &self.kind {
             Kind::Shell { dialect, command, dir } => {
                 let cwd = paths::join(context.cwd, dir.as_deref().unwrap_or_default());
@@ -106,6 +108,9 @@ impl ToolCall {
                 state.disk_mut().uncommitted = Rc::new(self.uncommitted.clone());
                 shell::follow(command, *dialect, state, context, effort)
             }
+            Kind::OverLimit(limit) => vec![Action::OverLimit(*limit)],
+            Kind::Reads(files) if files.len() > effort.actions() => too_many(),
+            Kind::Edits(edits) if edits.len() > effort.actions() => too_many(),
             Kind::Reads(files) => {
                 let named = files.iter().map(|file| paths::join(context.cwd, file));
                 let secret = |path: PathBuf| {
@@ -129,6 +134,7 @@ impl fmt::Display for ToolCall {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.kind {
             Kind::Shell { command, .. } => f.write_str(command),
+            Kind::OverLimit(_) => f.write_str("apply a long patch"),
             Kind::Reads(files) => write!(f, "read {}", files.join(", ")),
             Kind::Edits(edits) => edits.iter().enumerate().try_for_each(|(at, (path, _))| {
                 write!(f, "{} {}", if at == 0 { "edit" } else { "," }, path.display())
@@ -171,10 +177,10 @@ impl<'a> Input<'a> {
         items.filter_map(Value::as_str).map(String::from).collect()
     }
 
-    fn patch(&self) -> Result<&'a str, BadInput> {
-        self.fields
-            .as_str()
-            .map_or_else(|| self.text(&["command", "input", "patch", "patchText"]), Ok)
+    fn patch(&self) -> Result<Kind, BadInput> {
+        let named = || self.text(&["command", "input", "patch", "patchText"]);
+        let patch = self.fields.as_str().map_or_else(named, Ok)?;
+        Ok(patch::changes(patch).map_or_else(Kind::OverLimit, Kind::Edits))
     }
 
     fn edit(&self, change: Change) -> Result<Kind, BadInput> {

@@ -26,6 +26,8 @@ pub struct Disk {
     pub branches: BTreeMap<(PathBuf, String), bool>,
     /// Whether the call has fetched, after which any branch may exist on a remote.
     pub fetched: bool,
+    /// Whether the call has run a git command that may have ended a merge.
+    pub git_has_acted: bool,
     pub earlier: Rc<Earlier>,
     /// The common git directories of the repositories that the call began with `git init`.
     pub begun: BTreeSet<PathBuf>,
@@ -78,6 +80,7 @@ impl Disk {
         self.new_repos.retain(|repo| other.new_repos.contains(repo));
         self.branches.retain(|branch, exists| other.branches.get(branch) == Some(exists));
         self.fetched &= other.fetched;
+        self.git_has_acted |= other.git_has_acted;
         if self.earlier != other.earlier {
             Rc::make_mut(&mut self.earlier).merge(&other.earlier);
         }

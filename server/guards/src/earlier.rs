@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use crate::scope::Scope;
 use crate::text::{HOLE, is_known};
 
 /// Past this many events, what the rest of the call would lose is not worked out.
@@ -23,17 +24,30 @@ pub enum Event {
         from: PathBuf,
         to: PathBuf,
     },
+    /// All that was here has surely been moved away.
+    Vacated(PathBuf),
     /// What this pathspec names may now be in the index.
     Added(PathBuf),
     /// What was staged may no longer be.
     Unstaged,
-    /// What was tracked may no longer be.
-    Unindexed,
-    /// The worktree's edits are in a stash or a commit, and perhaps its untracked files.
+    /// What this pathspec names may no longer be tracked.
+    Unindexed(PathBuf),
+    /// All of the worktree's work is in a stash or a commit.
     Saved {
         root: PathBuf,
-        untracked: bool,
+        scope: Scope,
         by: Saving,
+    },
+    /// The work that the pathspec `path` names may be in a new stash, and nowhere else.
+    Stashed {
+        root: PathBuf,
+        path: PathBuf,
+        scope: Scope,
+    },
+    /// The call has stashed and popped. If there was nothing to stash, it popped an older stash.
+    Popped {
+        root: PathBuf,
+        scope: Scope,
     },
     /// The worktree has been given work that is now nowhere else, as by `git stash pop`.
     Unsettled {
@@ -87,7 +101,10 @@ impl Tip {
 impl Event {
     /// Whether it rests on a command that often fails.
     fn needs_success(&self) -> bool {
-        matches!(self, Event::Saved { by: Saving::Commit, .. } | Event::Merged(_))
+        matches!(
+            self,
+            Event::Saved { by: Saving::Commit, .. } | Event::Merged(_) | Event::Vacated(_)
+        )
     }
 }
 
@@ -126,6 +143,17 @@ impl Earlier {
         })
     }
 
+    pub fn unindexed(&self) -> impl Iterator<Item = &Path> {
+        self.events().filter_map(|event| match event {
+            Event::Unindexed(path) => Some(path.as_path()),
+            _ => None,
+        })
+    }
+
+    pub fn has_vacated(&self, file: &Path) -> bool {
+        self.events().any(|event| matches!(event, Event::Vacated(place) if file.starts_with(place)))
+    }
+
     /// What was moved to `source` before moves on with it.
     pub fn record_move(&mut self, source: &Path, target: &Path) {
         let onward = |(from, to): (&Path, &Path)| match source.strip_prefix(to) {
@@ -153,8 +181,16 @@ impl Earlier {
 
     /// Undoes the last stash that the call made in this worktree, if there is one.
     pub fn take_stash(&mut self, worktree: &Path) -> bool {
-        let is_stash = |event: &Rc<Event>| matches!(&**event, Event::Saved { root, by: Saving::Stash, .. } if root == worktree);
-        self.events.iter().rposition(is_stash).map(|at| self.events.remove(at)).is_some()
+        let last = self.events.iter().enumerate().rev().find_map(|(at, event)| match &**event {
+            Event::Saved { root, scope, by: Saving::Stash } if root == worktree => {
+                Some((at, *scope))
+            }
+            _ => None,
+        });
+        let Some((at, scope)) = last else { return false };
+        self.events.remove(at);
+        self.record(Event::Popped { root: worktree.to_owned(), scope });
+        true
     }
 
     pub fn counts_on_success(&self) -> bool {
@@ -175,7 +211,11 @@ impl Earlier {
         self.overflowed |= other.overflowed;
         for event in disputed {
             match event {
-                Event::Saved { .. } | Event::Merged(_) => {}
+                Event::Saved { root, scope, by: Saving::Stash } => {
+                    self.record(Event::Stashed { path: root.clone(), root, scope });
+                    self.record(Event::Restacked);
+                }
+                Event::Saved { .. } | Event::Merged(_) | Event::Vacated(_) => {}
                 Event::Set(name, _) => self.record(Event::Set(name, Tip::unknown())),
                 risk => self.record(risk),
             }

@@ -22,6 +22,7 @@ mod pattern;
 mod platform;
 mod policy;
 mod rules;
+mod scope;
 mod secrets;
 mod shell;
 mod team;

@@ -10,7 +10,7 @@ pub const MAX_DEPTH: usize = 64;
 pub const MAX_STEPS: usize = 1_000_000;
 /// Words and commands that are parsed, each of which takes some hundred bytes.
 pub const MAX_WORDS: usize = 100_000;
-/// Commits, pushes, writes and removals, each of which costs a look at the disk.
+/// Commits, pushes, writes, removals and the hunks of a patch, each of which costs a look at the disk.
 pub const MAX_ACTIONS: usize = 5_000;
 /// Text produced by expansions, which can double with each assignment.
 pub const MAX_EXPANDED_BYTES: usize = 4 * MAX_BYTES;
@@ -31,6 +31,11 @@ pub enum Effort {
 impl Effort {
     pub fn steps(self) -> usize {
         if self == Effort::Glance { 2_000 } else { MAX_STEPS }
+    }
+
+    /// Beyond its words. Following one may take a look at the disk, as for git's settings.
+    pub fn steps_of_a_command(self) -> usize {
+        if self == Effort::Glance { 40 } else { 0 }
     }
 
     pub fn words(self) -> usize {

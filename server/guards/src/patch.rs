@@ -3,9 +3,14 @@
 use std::path::PathBuf;
 
 use crate::action::{Change, Replacement};
+use crate::limits::{Limit, MAX_ACTIONS};
 
 /// The change to each file that the patch names.
-pub fn changes(patch: &str) -> Vec<(PathBuf, Change)> {
+pub fn changes(patch: &str) -> Result<Vec<(PathBuf, Change)>, Limit> {
+    let begins_part = |line: &&str| line.starts_with("@@") || line.trim().starts_with("*** ");
+    if patch.lines().filter(begins_part).nth(MAX_ACTIONS).is_some() {
+        return Err(Limit::Actions);
+    }
     let mut changes = Vec::new();
     for line in patch.lines() {
         let header = line.trim().strip_prefix("*** ").filter(|_| !line.starts_with(' '));
@@ -35,7 +40,7 @@ pub fn changes(patch: &str) -> Vec<(PathBuf, Change)> {
             hunks.iter_mut().for_each(drop_shared_line_end);
         }
     }
-    changes
+    Ok(changes)
 }
 
 fn add_to_hunks(hunks: &mut Vec<Replacement>, line: &str) {

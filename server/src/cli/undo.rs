@@ -90,7 +90,8 @@ fn account(it: &Restored) -> String {
     lines.extend(files("Deleted", &it.deleted));
     lines.extend(it.refs.iter().cloned());
     if lines.len() == 1 {
-        lines.push("Nothing had to be brought back.".to_owned());
+        let advice = "`trycore undo --list` shows the other snapshots.";
+        lines.push(format!("Nothing had to be brought back. {advice}"));
     }
     let kept = files("Kept", &it.kept);
     lines.extend(kept.map(|kept| kept + " Only --delete removes what was made since."));

@@ -157,6 +157,39 @@ fn a_hook_that_waits_for_its_snapshot_holds_no_other_up() {
 }
 
 #[test]
+fn the_snapshot_mode_asks_about_an_edit_that_git_passes_over() {
+    let repo = at_work();
+    for (flag, undoing) in
+        [("--assume-unchanged", "--no-assume-unchanged"), ("--skip-worktree", "--no-skip-worktree")]
+    {
+        repo.git(["update-index", flag, CART]);
+        repo.bash("rm -r src").asked().says("src/cart.js (git is set to pass it over)");
+        repo.git(["update-index", undoing, CART]);
+    }
+    repo.bash("rm -r src").allowed();
+}
+
+#[test]
+fn the_slower_snapshot_of_a_hook_that_was_sent_twice_does_not_replace_the_faster() {
+    let repo = at_work();
+    repo.write("plan.txt", "plan\n");
+    repo.write(".git/info/attributes", "notes.txt filter=slow\n");
+    let wait = "mkdir ../begun && while [ -e ../hold ]; do sleep 0.05; done; cat";
+    repo.write("../hold", "");
+    repo.git(["config", "filter.slow.clean", wait]);
+    let call = json!({"tool_name": "Bash", "tool_input": {"command": "rm plan.txt"}});
+    let payload = repo.payload("PreToolUse", call).to_string();
+    let slower = repo.command("hook PreToolUse").stdin(payload).spawn();
+    wait_until("the snapshot to begin", || repo.exists("../begun"));
+
+    run(&repo, "rm plan.txt").allowed();
+    fs::remove_file(repo.path("../hold")).unwrap();
+    slower.wait().success();
+    repo.trycore("undo").success();
+    assert_eq!(repo.read("plan.txt"), "plan\n");
+}
+
+#[test]
 fn the_agent_of_a_run_may_destroy_what_a_snapshot_holds() {
     let project = Project::new();
     project.trycore("team remove-domain shop web").success();

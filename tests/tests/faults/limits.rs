@@ -3,8 +3,10 @@
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 
+use serde_json::json;
 use trycore_tests::fake_hub::{Dialect, Enrolled, FakeHub, Fault, Route, sha256};
-use trycore_tests::sandbox::{DEADLINE, Sandbox};
+use trycore_tests::sandbox::platform::procfs;
+use trycore_tests::sandbox::{DEADLINE, Sandbox, wait_until};
 
 use crate::context::{is_sealed, sync};
 use crate::support::{after_shell, socket_of};
@@ -52,6 +54,25 @@ fn long_scripts_and_long_lists_of_paths_are_put_to_the_person() {
         team.bash(&"echo a b c\n".repeat(MB)).asked().says("100000 words");
         let paths = String::from_iter((0..20_000).map(|number| format!(" src/{number}")));
         team.bash(&format!("rm -rf{paths}")).asked().says("5000 things");
+        let hunks = format!("*** Update File: a\n{}", "@@\n".repeat(3 * MB));
+        team.pre_tool_use("apply_patch", json!({ "command": hunks })).asked().says("5000 things");
+        let values = json!({"command": "ls", "more": vec![0; MB]});
+        team.pre_tool_use("Bash", values).asked().says("200000 values");
+    });
+}
+
+#[cfg(target_env = "gnu")]
+#[test]
+fn the_memory_that_a_large_payload_took_is_given_back() {
+    capped("60", |team| {
+        let own_kb = || {
+            let status = procfs::read(team.daemon_pid().unwrap(), "status");
+            let line = status.lines().find(|line| line.starts_with("RssAnon")).unwrap();
+            line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap()
+        };
+        let before = own_kb();
+        team.bash(&"echo a b c\n".repeat(MB)).asked();
+        wait_until("the daemon to shrink", || own_kb() < before + 12_000);
     });
 }
 

@@ -1,9 +1,9 @@
 //! A worktree's [`snapshot`](crate::snapshot), with its objects put where they last.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use trycore_base::error::Result;
@@ -71,8 +71,28 @@ impl Capture {
         Ok(Capture { git, generation, record, uncommitted: status.paths })
     }
 
-    /// Why the file at `path`, relative to the worktree, is not in it; none if it is.
-    pub fn omission(&self, path: &Path) -> Option<&Omission> {
+    /// One of `files` that it does not hold as it is. They are relative to the worktree.
+    pub async fn omission_among(&self, files: &BTreeSet<PathBuf>) -> Result<Option<Omission>> {
+        if let Some(omitted) = files.iter().find_map(|file| self.omission(file)) {
+            return Ok(Some(omitted.clone()));
+        }
+        let seen: HashSet<&Path> = self.uncommitted.iter().map(Path::new).collect();
+        let mut unseen = Vec::from_iter(files.iter().map(|file| file.to_string_lossy()));
+        unseen.retain(|file| !seen.contains(Path::new(&**file)));
+        if unseen.is_empty() {
+            return Ok(None);
+        }
+        // Git is silent on a file that is unchanged, and also on one that it is told to pass over.
+        let listed = self.git.names(&["ls-files", "-z", "-v"]).await?;
+        let watched: HashSet<&Path> =
+            listed.iter().filter_map(|entry| entry.strip_prefix("H ")).map(Path::new).collect();
+        let hidden = unseen.into_iter().find(|file| !watched.contains(Path::new(&**file)));
+        let reason = "git is set to pass it over".to_owned();
+        Ok(hidden.map(|path| Omission { path: path.into_owned(), reason }))
+    }
+
+    /// Why it leaves out the file at `path`, which git has seen to be changed.
+    pub(super) fn omission(&self, path: &Path) -> Option<&Omission> {
         self.record.left_out.iter().find(|omitted| path.starts_with(&omitted.path))
     }
 

@@ -73,6 +73,12 @@ impl Snapshots {
         let Capture { git, generation, record, .. } = capture;
         objects::save_commits(git, generation, &upcoming.refs).await?;
         let _writing = self.writing.lock().await;
+        // A hook that was sent twice is answered once the faster is kept. The slower may then have
+        // read files that the command had already destroyed.
+        let mut later = self.store.of(&record.worktree).take_while(|(_, it)| it.is_after(record));
+        if let Some((_, twin)) = later.find(|(_, it)| it.next.as_ref() == Some(&upcoming.command)) {
+            return Ok(twin.id);
+        }
         let stands_in = |last: &Record| {
             last.has_files_of(record)
                 && (last.next.is_none()
@@ -104,7 +110,7 @@ impl Snapshots {
         let Capture { generation, record, .. } = capture;
         let _writing = self.writing.lock().await;
         if let Some((home, mut last)) = self.store.of(&record.worktree).next() {
-            if last.at > record.at && last.at <= jiff::Timestamp::now() {
+            if last.is_after(record) {
                 return Ok(false);
             }
             if !last.has_files_of(record) {

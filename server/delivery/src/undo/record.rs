@@ -42,6 +42,11 @@ pub struct Omission {
 }
 
 impl Record {
+    /// A time in the future, from a clock that was since set back, does not count.
+    pub fn is_after(&self, other: &Record) -> bool {
+        self.at > other.at && self.at <= Timestamp::now()
+    }
+
     pub fn has_files_of(&self, other: &Record) -> bool {
         (&self.tree, &self.staged, &self.head) == (&other.tree, &other.staged, &other.head)
     }

@@ -15,4 +15,4 @@ pub use self::ignored::{Ignores, ignore_list, is_ignored};
 pub use self::index::Index;
 pub use self::rebuilt::is_named;
 pub use self::remote::Remote;
-pub use self::work::{Checkout, Found, Item, Kind, Scope};
+pub use self::work::{Checkout, Found, Item, Kind};

@@ -8,6 +8,7 @@ use trycore_proto::repo::Worktree;
 use super::{History, Ignores, Index, rebuilt};
 use crate::Context;
 use crate::pattern::Pattern;
+use crate::scope::Scope;
 use crate::unknown::{Deadline, Unknown, unreadable};
 
 /// How many folders deep build output is searched for what is precious.
@@ -43,14 +44,6 @@ pub struct Checkout {
     deadline: Deadline,
 }
 
-/// How much of a checkout is looked at; each includes those before it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Scope {
-    Tracked,
-    Untracked,
-    Ignored,
-}
-
 #[derive(Default)]
 pub struct Found {
     pub items: Vec<Item>,
@@ -64,6 +57,16 @@ struct Standing {
     ignored: bool,
     /// How far below a folder of output it is.
     in_output: Option<usize>,
+}
+
+impl Kind {
+    pub fn is_within(self, scope: Scope) -> bool {
+        match self {
+            Kind::Ignored => scope >= Scope::Ignored,
+            Kind::Untracked => scope >= Scope::Untracked,
+            _ => true,
+        }
+    }
 }
 
 impl Checkout {

@@ -7,7 +7,7 @@ use super::syntax::{Assignment, Command, Kind, Redirect, Value, Word, plain};
 use super::wrappers::Launch;
 use super::{Interpreter, Outcomes};
 use crate::action::{Action, Change};
-use crate::args::{among, program_name};
+use crate::args::{MOST_LETTERS, among, program_name};
 use crate::limits::Limit;
 use crate::shell::programs::{self, Process};
 use crate::text::{Text, spaced};
@@ -82,6 +82,9 @@ impl Interpreter<'_> {
     pub(super) fn invoke(&mut self, words: &[Text], mut state: State) -> Outcomes {
         let Some((path, arguments)) = words.split_first() else { return Ok(vec![state]) };
         let name = program_name(path);
+        let options = arguments.iter().filter(|word| word.starts_with('-'));
+        let letters: usize = options.map(|word| word.len().min(MOST_LETTERS)).sum();
+        self.spend(letters + self.effort.steps_of_a_command())?;
         self.process(&mut state).note_rules(name, arguments);
         if let Some(builtin) = Self::builtin(path) {
             return builtin(self, arguments, state);
@@ -165,7 +168,7 @@ impl Interpreter<'_> {
             let printed = std::mem::replace(&mut state.stdout, stdout.clone());
             let printed = Rc::unwrap_or_clone(printed.unwrap_or_default());
             if let Some((target, append)) = &file {
-                if !append && does_nothing(&command.kind) {
+                if !append && prints_nothing(&command.kind, &printed) {
                     self.process(state).empty(target);
                 }
                 let change = if *append { Change::Append(printed) } else { Change::Write(printed) };
@@ -181,8 +184,9 @@ impl Interpreter<'_> {
     }
 }
 
-/// Whether a command is there only for its redirection, as in `: > FILE`.
-fn does_nothing(kind: &Kind) -> bool {
+/// Whether a command is there only for its redirection, as in `: > FILE` or `echo -n > FILE`.
+fn prints_nothing(kind: &Kind, printed: &str) -> bool {
     let Kind::Simple { words, .. } = kind else { return false };
-    words.first().is_none_or(|name| plain(name).is_some_and(|name| among(name, ": true")))
+    let silent = if printed.is_empty() { ": true echo printf cat" } else { ": true" };
+    words.first().is_none_or(|name| plain(name).is_some_and(|name| among(name, silent)))
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use gix_hash::ObjectId;
 use trycore_proto::repo::Head;
 
+use super::discards::pathspec;
 use super::tally::counted;
-use super::{Scales, Scope, Weighed};
+use super::{Scales, Weighed};
 use crate::earlier::{Event, Ref, Saving, Tip};
 use crate::git::{Checkout, History};
 use crate::pattern::Pattern;
@@ -103,19 +104,23 @@ impl<'s> Scales<'s, '_> {
         let earlier = self.earlier;
         for event in earlier.events().rev() {
             // The call has put the worktree's changes in a stash of its own.
-            if let Event::Saved { root: saved, untracked, by: Saving::Stash } = event
-                && saved == root
-            {
-                let scope = if *untracked { Scope::Untracked } else { Scope::Tracked };
-                let stashed = checkout.work(root, &Pattern::all_in(root), scope)?.items;
-                if stashed.is_empty() {
-                    continue;
+            let (pattern, scope) = match event {
+                Event::Saved { root: at, scope, by: Saving::Stash } if at == root => {
+                    (Pattern::all_in(root), scope)
                 }
-                if which.is_none_or(|which| which == made) {
-                    self.tally.files(stashed, self.survey.is_project(&checkout.repo));
+                Event::Stashed { root: at, path, scope } if at == root => {
+                    (pathspec(checkout, path), scope)
                 }
-                made += 1;
+                _ => continue,
+            };
+            let stashed = checkout.work(&pattern.base, &pattern, *scope)?.items;
+            if stashed.is_empty() {
+                continue;
             }
+            if which.is_none_or(|which| which == made) {
+                self.tally.files(stashed, self.survey.is_project(&checkout.repo));
+            }
+            made += 1;
         }
         let stashes = checkout.history.stashes()?.into_iter().enumerate();
         let dropped =

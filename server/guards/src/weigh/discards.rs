@@ -76,7 +76,8 @@ impl Scales<'_, '_> {
             !is_out_of_reach && is_ignored == (clean.sweep == Sweep::Ignored)
         };
         let is_unstaged = self.earlier.has(&Event::Unstaged);
-        let is_unindexed = self.earlier.has(&Event::Unindexed);
+        let unindexed = Vec::from_iter(self.earlier.unindexed().map(|it| pathspec(checkout, it)));
+        let is_unindexed = |item: &Item| unindexed.iter().any(|it| it.reaches(&item.path));
         let spares_ignored = clean.sweep == Sweep::Untracked && clean.excludes.is_empty();
         let scope = if spares_ignored { Scope::Untracked } else { Scope::Ignored };
 
@@ -85,8 +86,8 @@ impl Scales<'_, '_> {
             let mut work = self.work(checkout, &pattern.base, &pattern, scope)?;
             let may_be_untracked = |item: &Item| match item.kind {
                 Kind::Untracked | Kind::Ignored => true,
-                Kind::Added => is_unstaged || is_unindexed,
-                Kind::Edited | Kind::Staged | Kind::Resolved => is_unindexed,
+                Kind::Added => is_unstaged || is_unindexed(item),
+                Kind::Edited | Kind::Staged | Kind::Resolved => is_unindexed(item),
             };
             let lost =
                 work.items.into_iter().filter(|it| may_be_untracked(it) && is_swept(&it.path));
@@ -113,7 +114,7 @@ impl Scales<'_, '_> {
 }
 
 /// One that is unknown, or starts above the worktree, stands for all of it.
-fn pathspec(checkout: &Checkout, path: &Path) -> Pattern {
+pub(super) fn pathspec(checkout: &Checkout, path: &Path) -> Pattern {
     let root = &checkout.repo.root;
     if path.starts_with(root) && path != root {
         Pattern::of_git(path)

@@ -16,9 +16,10 @@ use self::tally::Tally;
 use crate::Context;
 use crate::action::Action;
 use crate::earlier::{Earlier, Event};
-use crate::git::{Checkout, Found, Kind, Scope, repo};
+use crate::git::{Checkout, Found, repo};
 use crate::hazard::{Discard, Hazard};
 use crate::pattern::Pattern;
+use crate::scope::Scope;
 use crate::temporary::Temporary;
 use crate::text::shown_path;
 use crate::unknown::{Deadline, Unknown};
@@ -146,19 +147,36 @@ impl Scales<'_, '_> {
     ) -> Result<Found, Unknown> {
         self.survey.deadline.check()?;
         let root = &checkout.repo.root;
-        let is_unsettled = self.earlier.has(&Event::Unsettled { root: root.clone() });
-        if is_unsettled && !checkout.ignores.cover(start) {
+        if self.is_unsettled(checkout)? && !checkout.ignores.cover(start) {
             return Err(Unknown::Earlier);
         }
         let mut work = checkout.work(start, pattern, scope)?;
         for event in self.earlier.events() {
-            if let Event::Saved { root: saved, untracked, .. } = event
+            if let Event::Saved { root: saved, scope, .. } = event
                 && saved == root
             {
-                let stays = |kind| kind == Kind::Ignored || kind == Kind::Untracked && !untracked;
-                work.items.retain(|item| stays(item.kind));
+                work.items.retain(|item| !item.kind.is_within(*scope));
             }
         }
         Ok(work)
+    }
+
+    /// Whether the call has given the worktree work that is not on the disk now.
+    fn is_unsettled(&self, checkout: &Checkout) -> Result<bool, Unknown> {
+        let here = &checkout.repo.root;
+        for event in self.earlier.events() {
+            let gives = match event {
+                Event::Unsettled { root } => root == here,
+                Event::Popped { root, scope } if root == here => {
+                    checkout.history.refs.contains_key("refs/stash")
+                        && checkout.work(root, &Pattern::all_in(root), *scope)?.items.is_empty()
+                }
+                _ => false,
+            };
+            if gives {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

@@ -23,7 +23,7 @@ type Spared<'a> = &'a dyn Fn(&Path) -> bool;
 
 impl Scales<'_, '_> {
     pub(super) fn remove(&mut self, removal: &Removal) -> Weighed {
-        let mut weighed = Ok(());
+        let (earlier, mut weighed) = (self.earlier, Ok(()));
         for path in &removal.paths {
             self.survey.deadline.check()?;
             let pattern = Pattern::of_shell(path, removal.recursive);
@@ -31,7 +31,8 @@ impl Scales<'_, '_> {
                 (Some(source), Ok(below)) => source.join(below).exists(),
                 _ => false,
             };
-            weighed = weighed.and(self.lose(&pattern, &is_mirrored));
+            let is_spared = |file: &Path| is_mirrored(file) || earlier.has_vacated(file);
+            weighed = weighed.and(self.lose(&pattern, &is_spared));
             weighed = weighed.and(self.lose_moved(&pattern, |_| true));
         }
         weighed

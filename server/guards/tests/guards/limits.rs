@@ -82,6 +82,15 @@ fn too_much_of_anything_is_asked_about() {
     let loops = format!("{}:{}", "for i in 1 2 3 4; do ".repeat(20), "; done".repeat(20));
     assert_asks(project.shell(&loops), "steps");
     assert_asks(project.shell(&"echo a b c\n".repeat(87_000)), "100000 words");
+    let script = format!("python3 -c '{}'", "a()\n".repeat(30_000));
+    assert_asks(project.shell(&script), "100000 words");
+    let options = format!(" -{}", "a".repeat(63)).repeat(20_000);
+    assert_asks(project.shell(&format!("ls{options}")), "steps");
+    for part in ["@@\n", "*** Delete File: a\n"] {
+        let patch = part.repeat(5_001);
+        assert_asks(project.shell(&format!("apply_patch '{patch}'")), "5000 things");
+        assert_asks(project.tool("apply_patch", json!(patch)), "5000 things");
+    }
     let numbers = |count| Vec::from_iter((0..count).map(|n: u32| n.to_string())).join(" ");
     assert_asks(project.shell(&format!("rm -rf {}", numbers(20_000))), "5000 things");
     let loops =

@@ -54,6 +54,7 @@ fn a_snapshot_is_told_what_to_keep() {
     for beyond in ["rm -r dist", "rm -r \"$DIR\"", "rm -r ~/notes", "git push -f", "rm -r .git"] {
         assert!(!loss(&project, beyond).fits_snapshot(), "{beyond}");
     }
+    assert!(!loss(&project, "git stash -a && git stash drop").fits_snapshot());
     assert!(loss(&project, "rm -r node_modules README.md").is_empty());
 }
 
@@ -76,9 +77,12 @@ fn a_glance_is_enough_only_for_what_is_short_and_cannot_destroy() {
     for usual in ["ls", "git add -A && git commit -m x", "git switch -c fix/a", "git stash"] {
         assert_eq!(glanced(usual), Some(project.shell(usual)));
     }
+    let patch = "*** Delete File: a\n".repeat(100);
+    let patch = ToolCall::from_hook("apply_patch", &patch.into()).unwrap();
+    assert_eq!(glance(&patch, &project.context()), None);
     let sixty = "a ".repeat(60);
     let loops = format!("for i in {sixty}; do for j in {sixty}; do echo; done; done");
-    for heavy in ["rm -r dist", "git restore .", &loops, &"a b c\n".repeat(2_000)] {
+    for heavy in ["rm -r dist", "git restore .", &loops, &"git a\n".repeat(100)] {
         assert_eq!(glanced(heavy), None);
     }
 }

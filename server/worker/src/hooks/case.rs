@@ -14,8 +14,8 @@ use crate::agent::Agent;
 use crate::mask;
 use crate::worktrees::Worktrees;
 
-/// Nobody watches a run, and a loss that is not determined in time would refuse its command.
-const PATIENCE_IN_RUN: Duration = Duration::from_secs(10);
+/// A hook waits longer than this for a daemon that is at work on its call.
+const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Case {
     pub call: ToolCall,
@@ -86,14 +86,15 @@ impl Case {
     }
 
     fn assess(&self) -> Result<Assessment, Ruling> {
+        let patience = guard::patience(&self.caller).max(LEAST_PATIENCE);
         self.scene().consult(|context| {
             if !self.in_run {
-                return trycore_guards::assess(&self.call, context, guard::patience(&self.caller));
+                return trycore_guards::assess(&self.call, context, patience);
             }
             let policy = context.policy.map(Policy::unattended);
             let context =
                 Context { policy: policy.as_ref().map_err(|why| *why), ..context.clone() };
-            trycore_guards::assess(&self.call, &context, PATIENCE_IN_RUN)
+            trycore_guards::assess(&self.call, &context, patience)
         })
     }
 
@@ -105,7 +106,7 @@ impl Case {
         loss: &Loss,
     ) -> Result<()> {
         let capture = capture?;
-        let omitted = loss.files.iter().find_map(|file| capture.omission(file)).cloned();
+        let omitted = capture.omission_among(&loss.files).await;
         let kept = |(name, commit): &(String, String)| KeptRef {
             name: name.clone(),
             commit: commit.clone(),
@@ -116,6 +117,6 @@ impl Case {
             refs: loss.refs.iter().map(kept).collect(),
         };
         worktrees.undo.keep_before(capture, upcoming).await?;
-        omitted.map_or(Ok(()), |omitted| Err(Error::new(format!("it left out {omitted}."))))
+        omitted?.map_or(Ok(()), |omitted| Err(Error::new(format!("it left out {omitted}."))))
     }
 }

@@ -12,6 +12,8 @@ use super::unjudged;
 
 /// Past this, Claude Code shows the model a file's path and the first 2,000 characters.
 const MAX_CONTEXT_CHARS: usize = 10_000;
+/// Each value takes many times the memory of its text.
+const MAX_VALUES: usize = 200_000;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -34,6 +36,10 @@ pub struct Payload {
 
 impl Payload {
     pub fn parse(bytes: &[u8]) -> serde_json::Result<Payload> {
+        if bytes.len() > MAX_VALUES && count_values(bytes) > MAX_VALUES {
+            let why = format!("it has more than the limit of {MAX_VALUES} values");
+            return Err(serde::de::Error::custom(why));
+        }
         serde_json::from_slice(bytes)
     }
 
@@ -65,6 +71,20 @@ impl Payload {
             Ruling::Ask(reason) => Reply::ask(&text::printable(&reason)),
         }
     }
+}
+
+/// Near enough: the commas and opening brackets outside strings.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut in_string, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b',' | b'[' | b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 /// What a hook that blocks nothing has to say, and to whom.

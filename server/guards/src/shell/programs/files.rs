@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use super::Process;
-use crate::action::{Change, Replacement};
+use crate::action::{Action, Change, Replacement};
 use crate::args::Args;
-use crate::patch;
+use crate::earlier::Event;
 use crate::text::Text;
+use crate::{patch, paths};
 
 pub fn run(name: &str, words: &[Text], process: &mut Process) {
     match name {
@@ -22,8 +23,13 @@ pub fn run(name: &str, words: &[Text], process: &mut Process) {
         "curl" => rewrite(Args::parse(words, "-o --output").value("-o --output"), process),
         "wget" => rewrite(Args::parse(words, "-O").value("-O"), process),
         "apply_patch" | "applypatch" => {
-            for (path, change) in patch::changes(words.first().unwrap_or(&process.state.stdin)) {
-                process.edit(&path.to_string_lossy(), change);
+            match patch::changes(words.first().unwrap_or(&process.state.stdin)) {
+                Ok(changes) => {
+                    for (path, change) in changes {
+                        process.edit(&path.to_string_lossy(), change);
+                    }
+                }
+                Err(limit) => process.act(Action::OverLimit(limit)),
             }
         }
         _ => {}
@@ -58,6 +64,12 @@ fn copy(name: &str, words: &[Text], process: &mut Process) {
             process.state.disk_mut().make_folder(&to);
         } else if name == "mv" {
             process.earlier().record_move(&from, &to);
+            // With `-n`, `-i` or `-u` it can succeed and move nothing.
+            if args.has_only("-f --force -v --verbose") && !super::is_device(target) {
+                process.record(Event::Vacated(paths::real_parent(&from)));
+            }
+        } else if *source == "/dev/null" {
+            process.empty(&destination);
         }
         process.edit(&destination, Change::Unknown);
         if name == "mv" {

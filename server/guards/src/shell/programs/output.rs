@@ -47,27 +47,30 @@ fn echo(words: &[Text]) -> Text {
 }
 
 fn unescaped(text: &str) -> String {
-    let pieces = text.split(r"\\").map(|piece| piece.replace(r"\n", "\n").replace(r"\t", "\t"));
-    pieces.collect::<Vec<_>>().join(r"\")
+    let mut plain = String::new();
+    for (position, piece) in text.split(r"\\").enumerate() {
+        plain.extend((position > 0).then_some('\\'));
+        plain.push_str(&piece.replace(r"\n", "\n").replace(r"\t", "\t"));
+    }
+    plain
 }
 
 /// Knows `%s` alone.
 fn printf(format: &Text, values: &[Text]) -> Option<Text> {
     let format = unescaped(format);
-    let pieces: Vec<&str> = format.split("%s").collect();
     if format.len().saturating_mul(values.len()) > MAX_BYTES {
         return None;
     }
     let mut values = values.iter().peekable();
     let mut output = Text::default();
     loop {
-        for (position, piece) in pieces.iter().enumerate() {
+        for (position, piece) in format.split("%s").enumerate() {
             if let Some(value) = values.next_if(|_| position > 0) {
                 output.push(value);
             }
             output.push(&piece.replace('%', &HOLE.to_string()));
         }
-        if pieces.len() == 1 || values.peek().is_none() {
+        if !format.contains("%s") || values.peek().is_none() {
             return Some(output);
         }
     }
@@ -77,6 +80,7 @@ fn cat(words: &[Text], process: &Process) -> Option<Text> {
     match words {
         [] => Some(Text::clone(&process.state.stdin)),
         [dash] if &**dash == "-" => Some(Text::clone(&process.state.stdin)),
+        [null] if &**null == "/dev/null" => Some(Text::default()),
         [file] => Some(Text::clone(&process.state.disk.content(&process.state.path(file)))),
         _ => None,
     }

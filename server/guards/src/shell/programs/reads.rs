@@ -4,6 +4,7 @@
 use super::Process;
 use crate::action::Action;
 use crate::args::{Args, among};
+use crate::limits::MAX_WORDS;
 use crate::secrets::may_be_secret;
 use crate::text::{Text, spaced};
 
@@ -14,8 +15,10 @@ const SEARCH_VALUED: &str = "-e --regexp -f --file -A -B -C -m -t --type -g --gl
     --include --exclude --exclude-dir";
 const PRINTS_NO_LINE: &str = "-q --quiet -c --count -l -L --files --files-with-matches";
 const COPY_VALUED: &str = "--exclude --include --filter --rsh";
-const LOGIN_PRINTERS: [&str; 6] = [
+const LOGIN_PRINTERS: [&str; 8] = [
     "gh auth token",
+    "gh auth status -t",
+    "gh auth status --show-token",
     "git credential fill",
     "gcloud auth print-access-token",
     "gcloud auth application-default print-access-token",
@@ -114,5 +117,5 @@ fn quoted_in_code(words: &[Text]) -> Vec<&str> {
     let args = Args::parse(words, giving);
     let opens = |code: &&str| ["open", "read"].iter().any(|verb| code.contains(verb));
     let code = args.values(giving).filter(opens);
-    code.flat_map(|code| code.split(['"', '\'']).skip(1).step_by(2)).collect()
+    code.flat_map(|code| code.split(['"', '\'']).skip(1).step_by(2)).take(MAX_WORDS).collect()
 }

@@ -1,6 +1,6 @@
 //! Programs that remove files, or wipe what they hold.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Process;
 use crate::action::Change;
@@ -83,17 +83,25 @@ fn format(words: &[Text], process: &mut Process) {
 
 fn rsync(args: &Args, process: &mut Process) {
     let Some((target, sources)) = args.operands.split_last() else { return };
-    if !args.has(RSYNC_DELETING) || args.has("-n --dry-run --list-only") {
+    if args.has("-n --dry-run --list-only") {
+        return;
+    }
+    if args.has("--remove-source-files") && !is_remote(target) {
+        for source in sources.iter().filter(|source| !is_remote(source)) {
+            let (from, to) = (process.state.path(source), copy_of(source, target, process));
+            if !process.state.disk.earlier.overflowed {
+                process.earlier().record_move(&from, &to);
+            }
+        }
+    }
+    if !args.has(RSYNC_DELETING) {
         return;
     }
     if is_remote(target) {
         return process.endanger(Hazard::RemoteFiles);
     }
     for source in sources {
-        let is_content = source.ends_with('/') || source.ends_with('.');
-        let name = Path::new(source.rsplit(':').next().unwrap_or(source)).file_name();
-        let mut mirror = process.state.path(target);
-        mirror.extend(name.filter(|_| !is_content));
+        let mirror = copy_of(source, target, process);
         if process.is_spent() || process.state.disk.is_new(&mirror) {
             continue;
         }
@@ -102,6 +110,15 @@ fn rsync(args: &Args, process: &mut Process) {
         let paths = vec![paths::real(&mirror)];
         process.endanger(Hazard::Remove(Removal { paths, recursive: true, mirror_of }));
     }
+}
+
+/// Where rsync puts the folder `source`.
+fn copy_of(source: &str, target: &str, process: &Process) -> PathBuf {
+    let is_content = source.ends_with('/') || source.ends_with('.');
+    let name = Path::new(source.rsplit(':').next().unwrap_or(source)).file_name();
+    let mut copy = process.state.path(target);
+    copy.extend(name.filter(|_| !is_content));
+    copy
 }
 
 /// `HOST:PATH`. One letter is a drive.

@@ -45,6 +45,14 @@ impl Git<'_, '_> {
     }
 
     pub(super) fn switch(&mut self, words: &[Text]) {
+        let is_merging = |repo: &Worktree| repo.git_dir.join("MERGE_HEAD").exists();
+        // Unlike `checkout`, it refuses then, even by force.
+        if !self.process.state.disk.git_has_acted
+            && matches!(self.place(), Place::Repo(repo) if is_merging(&repo))
+        {
+            self.process.status = Status::Failed;
+            return;
+        }
         let creating = "-c --create -C --force-create --orphan";
         let args = Args::abbreviating(words, creating, SWITCH_FLAGS);
         match args.value(creating) {

@@ -11,6 +11,7 @@ use crate::earlier::{Event, Saving};
 use crate::git::{is_ignored, repo};
 use crate::hazard::{Clean, Discard, Hazard, Reach, Sweep};
 use crate::paths;
+use crate::scope::Scope;
 use crate::text::{Text, is_known};
 
 /// With more paths than this, each is not looked into or remembered.
@@ -68,6 +69,11 @@ impl Git<'_, '_> {
         let excludes = |word: &str| [":!", ":^", ":(exclude"].iter().any(|it| word.starts_with(it));
         let paths = Vec::from_iter(words.iter().filter(|it| !excludes(it)).map(|it| path(it)));
         if paths.is_empty() { vec![path(default)] } else { paths }
+    }
+
+    /// The pathspecs for an event. None, or too many, stand for the whole worktree.
+    fn remembered(&self, words: &[&str]) -> Vec<PathBuf> {
+        if words.len() > MOST_PATHS { vec![paths::unknown()] } else { self.pathspecs(words, ":/") }
     }
 
     /// `git checkout [REVISION] [--] PATH…`.
@@ -156,7 +162,7 @@ impl Git<'_, '_> {
             self.overwrite(&[], Reach::All, args.operands.last().copied());
         } else if name == "read-tree" {
             self.process.record(Event::Unstaged);
-            self.process.record(Event::Unindexed);
+            self.process.record(Event::Unindexed(paths::unknown()));
         } else if args.has("-f --force") && !args.has("--prefix") {
             self.overwrite(&args.operands, Reach::Unstaged, None);
         }
@@ -202,7 +208,8 @@ impl Git<'_, '_> {
             return;
         }
         if args.has("--cached") {
-            return self.process.record(Event::Unindexed);
+            let paths = self.remembered(&args.operands);
+            return paths.into_iter().for_each(|path| self.process.record(Event::Unindexed(path)));
         }
         let (sources, target) = match args.operands.split_last() {
             Some((target, sources)) if name == "mv" => {
@@ -232,10 +239,7 @@ impl Git<'_, '_> {
         if args.has("-n --dry-run") {
             return;
         }
-        let paths = match is_whole && args.operands.len() <= MOST_PATHS {
-            true => self.pathspecs(&args.operands, ":/"),
-            false => vec![paths::unknown()],
-        };
+        let paths = if is_whole { self.remembered(&args.operands) } else { vec![paths::unknown()] };
         paths.into_iter().for_each(|path| self.process.record(Event::Added(path)));
     }
 
@@ -244,7 +248,8 @@ impl Git<'_, '_> {
         let untracked = self.process.state.disk.earlier.added().any(|it| repo.root.starts_with(it));
         if args.operands.is_empty() && (untracked || args.has("-a --all")) {
             let root = repo.root.clone();
-            self.process.record(Event::Saved { root, untracked, by: Saving::Commit });
+            let scope = if untracked { Scope::Untracked } else { Scope::Tracked };
+            self.process.record(Event::Saved { root, scope, by: Saving::Commit });
         }
     }
 
@@ -259,32 +264,44 @@ impl Git<'_, '_> {
                 self.discard(|_, _| Discard::Stashes(which.first().map_or(Some(0), number)));
                 self.process.record(Event::Restacked);
             }
-            ["pop", ..] => self.unstash(),
-            ["branch", name, ..] => {
+            ["pop", which @ ..] => self.unstash(which),
+            ["branch", name, which @ ..] => {
                 self.create_and_enter(name, false);
-                self.unstash();
+                self.unstash(which);
             }
             ["list" | "show" | "create" | "store" | "apply", ..] => {}
             operands => {
                 let Place::Repo(Worktree { root, .. }) = self.place() else { return };
-                let is_whole = matches!(operands, [] | ["push"] | ["save", ..])
-                    && args.has_only("-m --message -u --include-untracked -a --all -q --quiet");
-                let untracked = args.has("-u --include-untracked -a --all");
-                self.process.record(match is_whole {
-                    true => Event::Saved { root, untracked, by: Saving::Stash },
-                    false => Event::Restacked,
-                });
+                let scope = match (args.has("-a --all"), args.has("-u --include-untracked")) {
+                    (true, _) => Scope::Ignored,
+                    (_, true) => Scope::Untracked,
+                    _ => Scope::Tracked,
+                };
+                let named: &[&str] = match operands {
+                    ["save", ..] => &[],
+                    ["push", named @ ..] | named => named,
+                };
+                if named.is_empty()
+                    && args.has_only("-m --message -u --include-untracked -a --all -q --quiet")
+                {
+                    return self.process.record(Event::Saved { root, scope, by: Saving::Stash });
+                }
+                for path in self.remembered(named) {
+                    self.process.record(Event::Stashed { root: root.clone(), path, scope });
+                }
+                self.process.record(Event::Restacked);
             }
         }
     }
 
-    fn unstash(&mut self) {
+    fn unstash(&mut self, which: &[&str]) {
         let Place::Repo(Worktree { root, .. }) = self.place() else { return };
-        if self.process.earlier().take_stash(&root) {
+        let is_latest = which.iter().all(|name| among(name, "0 stash@{0}"));
+        if is_latest && self.process.earlier().take_stash(&root) {
             self.process.record(Event::Unstaged);
         } else {
             self.process.record(Event::Unsettled { root });
-            self.process.record(Event::Restacked);
         }
+        self.process.record(Event::Restacked);
     }
 }

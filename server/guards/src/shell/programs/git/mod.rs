@@ -64,6 +64,10 @@ pub fn run(words: &[Text], process: &mut Process) {
         (folder("--git-dir", "GIT_DIR"), folder("--work-tree", "GIT_WORK_TREE"));
     let settings = globals.values("-c").collect();
     Git { process, dir, git_dir, work_tree, settings }.command(command, 0);
+    let acts = command.first().is_some_and(|name| !among(name, HARMLESS));
+    if acts && !process.state.disk.git_has_acted {
+        process.state.disk_mut().git_has_acted = true;
+    }
 }
 
 /// The commands of GitHub's CLI that change what is checked out.

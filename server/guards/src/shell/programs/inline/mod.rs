@@ -9,7 +9,9 @@ use std::rc::Rc;
 
 use self::tokens::{Language, Token, tokens};
 use super::Process;
+use crate::action::Action;
 use crate::args::{Args, among};
+use crate::limits::{Limit, MAX_WORDS};
 use crate::shell::quoted;
 use crate::text::{HOLE, Text, is_known};
 
@@ -27,7 +29,11 @@ const LONGEST_VALUE: usize = 4096;
 
 pub fn run(name: &str, words: &[Text], process: &mut Process) {
     let Some((language, source)) = script(name, words, process) else { return };
-    let lines = Reader { language, variables: HashMap::new() }.lines(&tokens(&source, language));
+    let tokens = tokens(&source, language);
+    if tokens.len() == MAX_WORDS {
+        process.act(Action::OverLimit(Limit::Words));
+    }
+    let lines = Reader { language, variables: HashMap::new() }.lines(&tokens);
     if !lines.is_empty() {
         process.then_run = Some((process.state.cwd().to_owned(), lines.join("\n").into()));
         process.output = Some(Text::unknown());
