@@ -74,7 +74,10 @@ pub enum Command {
     SetTools(ListSetting),
     /// Say what it is good at
     SetCapabilities(ListSetting),
-    /// Set how much it may do: read-only builds nothing, and full runs undeclared commands too
+    /// Set how much it may do
+    ///
+    /// read-only builds nothing. standard edits files and runs the declared commands. sandboxed runs
+    /// any command in the sandbox, and full runs any without it.
     SetAutonomy {
         #[command(flatten)]
         named: WhichAgent,

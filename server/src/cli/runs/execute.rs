@@ -39,7 +39,7 @@ pub struct How {
     /// With no fallback left, wait this long for a usage limit to reset
     #[arg(long, value_name = "D")]
     wait_quota: Option<Period>,
-    /// Retry a failed stage up to N times in a row
+    /// Retry a failed stage up to N times in a row, at most 3
     #[arg(long, value_name = "N", default_value_t = 0)]
     #[arg(value_parser = clap::value_parser!(u8).range(0..=i64::from(MAX_RETRIES)))]
     retry_failed: u8,
