@@ -12,7 +12,7 @@ fn a_failed_gate_looks_failed_a_kept_back_epic_says_why_and_no_label_is_cut() {
     let repo = Sandbox::initialised();
     let Some(browser) = Browser::start(&repo) else { return };
     let title = "Let shoppers who are not signed in keep their cart between WWW visits";
-    repo.trycore("hub epic add EP-1 --title Cards --scope src").success();
+    repo.trycore("hub epic add EP-1 --title '`Cards`' --scope src").success();
     repo.trycore("hub epic add EP-2 --title Cash --scope src/cash").success();
     repo.trycore(["hub", "epic", "add", "EP-3", "--title", title, "--depends-on", "EP-1"])
         .success();
@@ -30,9 +30,11 @@ fn a_failed_gate_looks_failed_a_kept_back_epic_says_why_and_no_label_is_cut() {
     browser.click("#epic-EP-1");
     browser.awaits("#gates", "12 tests pass");
     browser.awaits("#slice", "no check was run");
+    assert_eq!(browser.text("h1"), "Cards");
 
     browser.click("nav a[href$=graph]");
     browser.awaits(".graph", "Cards");
+    assert!(!browser.text(".graph").contains('`'));
     assert_eq!(browser.text("[href$=EP-3] text:not(.code, .state)").replace('\n', ""), title);
     let overflowing = "[...document.querySelectorAll('.node text')].filter(text => \
         text.getBoundingClientRect().right > text.parentNode.querySelector('rect').getBoundingClientRect().right)";

@@ -177,6 +177,15 @@ impl Browser {
         });
     }
 
+    /// Asserts that the page fits, and then at a phone's width presses a button by keyboard.
+    #[track_caller]
+    pub fn decide(&self, name: &str, button: &str) {
+        self.fits(name);
+        self.resize(360, 740);
+        self.tab_to(button);
+        self.press(ENTER);
+    }
+
     pub fn resize(&self, width: u32, height: u32) {
         let screen =
             json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });

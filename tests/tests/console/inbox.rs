@@ -118,6 +118,7 @@ fn a_refused_event_is_sent_again_or_dropped() {
 #[test]
 fn an_old_pass_is_not_put_over_a_newer_failure_and_a_removed_worktrees_events_stay() {
     let repo = Sandbox::initialised();
+    let Some(browser) = Browser::start(&repo) else { return };
     repo.add_epic("EP-001");
     let worktree = repo.worktree("cards");
     worktree.ops("claim").success();
@@ -128,20 +129,25 @@ fn an_old_pass_is_not_put_over_a_newer_failure_and_a_removed_worktrees_events_st
     let inbox = || http::get(&console.with_key("inbox"), &[]);
     let decide = |action| console.post(&inbox(), "refused", &["agent", "event"], action);
 
-    inbox().refused(200, "Refunds round wrongly");
+    browser.open(&console.with_key("inbox"));
+    browser.awaits("[id^=refused-]", "cards · EP-001");
+    browser.awaits("[id^=refused-] .log", "Refunds round wrongly");
+    assert_eq!(browser.count(".item > .row time, [value=retry]:disabled"), 2);
     decide("action=retry").refused(409, "something newer");
     assert_eq!(repo.epic("EP-001")["gates"]["dod"], false);
 
     repo.git(["worktree", "remove", "--force", worktree.root().to_str().unwrap()]);
-    inbox().refused(200, "Its worktree is gone");
-    inbox().refused(200, "(1) Inbox");
-    decide("action=drop").refused(200, "Gate dod passed");
+    browser.awaits("[id^=refused-]", "Its worktree is gone");
+    assert_eq!(browser.evaluate("document.title"), "(1) Inbox · shop");
+    browser.decide("refused", "[value=drop]");
+    browser.awaits(".settled", "“Gate dod passed” is dropped");
     inbox().refused(200, "Nothing waits");
 }
 
 #[test]
 fn each_cause_stays_until_it_is_answered_and_the_next_hook_tells_the_answer() {
     let repo = escalated();
+    let Some(browser) = Browser::start(&repo) else { return };
     let console = Console::of(&repo);
     let inbox = || http::get(&console.with_key("inbox"), &[]);
     let resolve = |page| {
@@ -151,9 +157,13 @@ fn each_cause_stays_until_it_is_answered_and_the_next_hook_tells_the_answer() {
     repo.ops("escalate 'And Firefox 60?'").success();
     repo.trycore("hub inbox").says("Safari 12").says("Firefox 60");
     resolve(with_one_cause).refused(409, "escalated again");
-    inbox().refused(200, "Safari 12");
+    browser.open(&console.with_key("inbox"));
+    browser.awaits(".entries", "Safari 12");
+    browser.awaits(".entries", "Firefox 60");
     repo.post_tool_use().lacks("A person");
-    resolve(inbox()).refused(200, "EP-001 is denied");
+    browser.type_in("[name=note]", "Keep both");
+    browser.decide("causes", "[value=denied]");
+    browser.awaits(".settled", "EP-001 is denied");
     repo.post_tool_use().says("A person has denied the escalation of EP-001. Keep both");
     repo.post_tool_use().lacks("A person");
 
@@ -161,7 +171,7 @@ fn each_cause_stays_until_it_is_answered_and_the_next_hook_tells_the_answer() {
     repo.close_gates();
     repo.ops("archive").success();
     assert_eq!(repo.epic("EP-001")["status"], "archived");
-    inbox().refused(200, "Who tells support?");
+    browser.awaits("[id^=escalation-]", "Who tells support?");
     repo.trycore("hub resolve EP-001 accepted --note 'I do'").success();
     repo.post_tool_use().says("I do");
     inbox().refused(200, "Nothing waits");

@@ -31,6 +31,7 @@ fn a_held_slice_is_sent_back_and_then_accepted_for_the_tree_on_the_screen_alone(
         .success();
     repo.begin("EP-1");
     repo.write("src/rates.txt", "rate\n".repeat(500));
+    repo.write("prices.txt", "price\n".repeat(100_000));
     deliver(&repo, 4);
     repo.ops("done --summary Rounded").success();
     let console = Console::of(&repo);
@@ -42,6 +43,7 @@ fn a_held_slice_is_sent_back_and_then_accepted_for_the_tree_on_the_screen_alone(
     browser.awaits(".finding .removed", "tests/total.sh:2: - [ $(total) = 3 ]");
     browser.awaits(".finding .added", "= 4 ]");
     assert_eq!(browser.text(".fold:not([open]):has(.diff) b"), "src/rates.txt");
+    browser.awaits(".fold", "prices.txt new, too long to show +100000");
     browser.click(".checks summary");
     browser.awaits(".checks .output", "1 passed");
     browser.fits("review");
@@ -73,7 +75,7 @@ fn a_held_slice_is_sent_back_and_then_accepted_for_the_tree_on_the_screen_alone(
     browser.awaits("#gates", "passed test");
     browser.click(".heading a");
     browser.awaits("#work", "A person has accepted this tree");
-    browser.awaits("#work", "3 files changed");
+    browser.awaits("#work", "4 files changed");
     browser.has_no_complaint();
 }
 
@@ -112,9 +114,19 @@ fn a_proved_slice_that_met_an_obstacle_waits_in_the_inbox_and_landing_says_what_
     let console = Console::of(&shop);
     let inbox = || http::get(&console.with_key("inbox"), &[]);
     let land = || console.post(&inbox(), "review", &["code", "seen"], "verdict=approve&note=");
-    inbox().refused(200, "Not landed");
+    inbox().refused(200, "has not landed. Landing it says what is in the way");
     land().refused(200, "a part is broken");
     shop.commit_part("frame", "mended");
     land().refused(200, "Landed on trycore/landed: EP-1");
     inbox().refused(200, "Nothing waits");
+}
+
+#[test]
+fn a_slice_that_was_merged_by_hand_shows_no_part_of_its_change_as_the_whole() {
+    let shop = Shop::new("");
+    let commit = shop.slice("EP-1", "seat", "sound");
+    shop.git(["merge", "--ff-only", &commit]);
+    shop.land("", 0);
+    let review = http::get(&Console::of(&shop).with_key("review/EP-1"), &[]);
+    review.refused(409, "where its change began is not known");
 }

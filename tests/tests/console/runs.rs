@@ -78,6 +78,7 @@ fn a_run_that_exited_to_wait_is_continued_from_the_page_under_its_own_limit() {
 #[test]
 fn approving_continues_the_run_but_never_approves_a_later_attempt() {
     let repo = Sandbox::initialised();
+    let Some(browser) = Browser::start(&repo) else { return };
     shop::plan_run(&repo, "plan:human");
     repo.trycore("run auto codes").exits(4);
     let console = Console::of(&repo);
@@ -92,7 +93,10 @@ fn approving_continues_the_run_but_never_approves_a_later_attempt() {
     assert_eq!(repo.json("run status codes")["stages"][0]["status"], "at_gate");
     wait_until("the gate", || inbox().text.contains("Approve the scope"));
     approve(inbox()).refused(200, "The run goes on");
-    wait_until("the plan's gate", || inbox().text.contains("Approve the plan"));
-    inbox().refused(200, "Change <code>src/total.js</code> and nothing else");
-    inbox().refused(200, "<dt>After</dt><dd><code>codes</code>");
+    browser.open(&console.with_key("inbox"));
+    browser.awaits(GATE, "Approve the plan");
+    browser.awaits(GATE, "Change src/total.js and nothing else");
+    browser.awaits(".entries li:last-child .facts", "After\ncodes");
+    browser.awaits(".entries li:last-child .facts", "Paths\nsrc/total.js");
+    browser.fits("plan");
 }

@@ -63,6 +63,7 @@ fn each_ceiling_is_named_and_raised_and_a_partly_failed_build_is_reviewed() {
 #[test]
 fn whatever_stopped_a_run_is_told_and_so_is_what_came_of_continuing() {
     let project = Project::new();
+    let Some(browser) = Browser::start(&project) else { return };
     project.write("src/lib.txt", "BROKEN\n");
     project.commit_all("Break the base");
     project.script(on("task T1", [Act::Hang]));
@@ -70,17 +71,24 @@ fn whatever_stopped_a_run_is_told_and_so_is_what_came_of_continuing() {
     project.trycore("run auto").exits(2);
     let inbox = || http::get(&Console::of(&project).with_key("inbox"), &[]);
     let steer = |page: &_, action| Console::of(&project).post(page, "steer", &["run"], action);
-    inbox().refused(200, "a file is broken");
+    let look = || browser.open(&Console::of(&project).with_key("inbox"));
+    let red = inbox();
+    look();
+    browser.awaits(STOPPED, "a file is broken");
 
     project.write("src/lib.txt", "one\ntwo\n");
-    let said = steer(&inbox(), "action=continue").text;
-    assert!(said.contains("had to stop") && said.contains("uncommitted"), "{said}");
+    browser.decide("red", "[value=continue]");
+    browser.awaits(".settled .problem", "had to stop");
+    browser.awaits(STOPPED, "uncommitted");
+    let stale = Console::of(&project).post(&red, "steer", &["run", "seen"], "action=cancel");
+    stale.refused(409, "Nothing was done");
     project.commit_all("Mend the base");
     steer(&inbox(), "action=continue").refused(200, "The run goes on");
     project.await_job("task T1");
     inbox().refused(200, "Nothing waits");
     project.kill_daemon();
-    inbox().refused(200, "The daemon died");
+    look();
+    browser.awaits(STOPPED, "The daemon died");
 
     project.script(on("task T1", script::build("src/t1.txt", "BROKEN")));
     project.trycore("run resume").exits(5);
@@ -98,18 +106,34 @@ fn whatever_stopped_a_run_is_told_and_so_is_what_came_of_continuing() {
 #[test]
 fn a_rejection_under_wait_gates_begins_the_next_attempt_or_says_that_the_run_stopped() {
     let project = Project::new();
+    let Some(browser) = Browser::start(&project) else { return };
     project.staged("");
     let waiting = project.command("run auto --wait-gates 10m").spawn();
     let console = Console::of(&project);
     let inbox = || http::get(&console.with_key("inbox"), &[]);
     let reject = |typed| console.post(&inbox(), "gate", &["run", "edition"], typed);
     project.await_event("gate.requested");
-    reject("verdict=reject&note=Shorter&go_on=true").refused(200, "The run goes on");
+    browser.open(&console.with_key("inbox"));
+    browser.type_in("[name=note]", "Shorter");
+    browser.decide("gate", "[value=reject]");
+    browser.awaits(".settled", "The run goes on");
     waiting.wait();
     wait_until("the second attempt", || project.events("gate.requested").len() == 2);
     reject("verdict=reject&note=Longer").refused(200, "It stopped when the scope was rejected");
     console.post(&inbox(), "steer", &["run"], "action=cancel").refused(200, "It is cancelled");
     inbox().refused(200, "Nothing waits");
+}
+
+#[test]
+fn an_approval_after_which_no_turn_can_begin_names_the_ceiling() {
+    let project = Project::new();
+    let Some(browser) = Browser::start(&project) else { return };
+    project.staged("");
+    project.trycore("run auto --max-usd 0.1").exits(4);
+    browser.open(&Console::of(&project).with_key("inbox"));
+    browser.decide("spent", "[value=approve]");
+    browser.awaits(".settled", "the scope is approved. It stopped at the ceiling of its launch");
+    browser.awaits(STOPPED, "$0.10 of $0.10");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use serde_json::json;
 use trycore_tests::agent_clis::fake::{Act, Fake};
 use trycore_tests::runs::{Project, script};
+use trycore_tests::sandbox::wait_until;
 
 use crate::browser::{Browser, ENTER};
 use crate::{Console, http};
@@ -112,4 +113,58 @@ fn by_keyboard_an_epic_is_added_and_the_work_started_watched_and_stopped() {
     console.post(&stale, "work/start", &["budget", "epic_budget"], "").is(409);
     http::get(&console.with_key("inbox"), &[]).refused(200, "The work is stopped");
     browser.has_no_complaint();
+}
+
+#[test]
+fn starting_again_keeps_to_the_last_order_and_unpriced_tokens_are_shown() {
+    let project = Project::new();
+    let Some(browser) = Browser::start(&project) else { return };
+    for title in ["Cart", "Search", "Cards", "'Not tonight'"] {
+        project.trycore(format!("add {title}")).success();
+    }
+    project.script(Fake::new().otherwise([Act::write("src/{folder}.txt", "built")]));
+    project.trycore("work EP-001 EP-002 EP-003 --team shop --agents 1 --budget 0.002").exits(2);
+    browser.open(&Console::of(&project).url);
+    browser.awaits("#spend", "2200 tokens whose cost is not known");
+    browser.awaits("#landed", "cost not known");
+    assert_eq!(browser.count("#spend .track.bad"), 1);
+
+    browser.tab_to("#start [name=budget]");
+    browser.press("1");
+    browser.decide("again", "#start button");
+    browser.awaits("#landed", "Cards");
+    browser.awaits("h1", "has done all that it could");
+    assert_eq!(project.json("work status")["resume"], "trycore work EP-003 --agents 1 --team shop");
+    assert_eq!(project.epic("EP-004")["status"], "ready");
+    browser.type_in("#add [name=title]", "Refunds");
+    browser.click("#add button");
+    browser.awaits("#toast", "limited to other epics");
+}
+
+#[test]
+fn work_that_watches_and_cannot_go_on_is_in_the_inbox() {
+    let project = Project::new();
+    project.add_epic("EP-001");
+    project.script(Fake::new().otherwise([Act::fail(401, "Invalid API key")]));
+    project.trycore("work --team shop --watch --detach").success();
+    let console = Console::of(&project);
+    let inbox = || http::get(&console.with_key("inbox"), &[]).text;
+    let words = ["(1) Inbox", "The work is paused", "Invalid API key"];
+    wait_until("the pause", || words.iter().all(|it| inbox().contains(it)));
+    project.trycore("work stop").success();
+}
+
+#[test]
+fn on_an_epics_page_a_note_against_its_gate_is_called_a_rejection() {
+    let project = Project::new();
+    project.trycore("hub epic add EP-001 --title Cards --gate fidelity").success();
+    project.trycore("work --team shop").exits(4);
+    let console = Console::of(&project);
+    let page = || http::get(&console.with_key("epics/EP-001"), &[]);
+    let resolve = |typed| console.post(&page(), "resolve", &["code", "raised_at"], typed);
+    page().refused(200, "Reject with the note");
+    resolve("decision=accepted&note=").refused(422, "say in the note");
+    resolve("decision=accepted&note=Use+the+brand").refused(200, "EP-001 is back in the queue");
+    project.trycore("work --team shop").exits(4);
+    assert!(project.prompts("task EP-001").last().unwrap().text.contains("Use the brand"));
 }

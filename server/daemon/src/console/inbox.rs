@@ -67,6 +67,13 @@ impl Pending {
         of_runs + self.held.len() + self.parked.len() + halt + at_hub + self.refused
     }
 
+    /// What the work met when it tried to land a slice.
+    pub fn obstacle(&self, code: &str) -> Option<&str> {
+        let digest = self.digest.as_ref()?;
+        let own = digest.parked.iter().find(|it| it.code == code && it.kind == "failure");
+        own.map(|it| it.reason.as_str()).or(digest.trouble.as_deref())
+    }
+
     /// All but the halt of the work itself.
     pub async fn items(&self, console: &Console, visit: &Visit) -> Result<Vec<Item>, Refusal> {
         let mut items = Vec::new();
@@ -74,7 +81,7 @@ impl Pending {
             items.extend(runs::items(console, visit, run).await);
         }
         for slice in &self.held {
-            items.push(slice.item(console, visit).await);
+            items.push(slice.item(console, visit, self.obstacle(&slice.epic.code)).await);
         }
         items.extend(self.parked.iter().map(|epic| work::parked(console, visit, epic)));
         let (viewer, at_hub) = (visit.clone(), self.at_hub.clone());

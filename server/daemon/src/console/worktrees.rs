@@ -54,7 +54,7 @@ fn card(agent: &Agent) -> Markup {
             @if let Some(slice) = situation.slice() {
                 h2 {
                     span.code { (slice.epic_code) } " "
-                    (slice.epic_title.as_deref().unwrap_or_default())
+                    (parts::prose(slice.epic_title.as_deref().unwrap_or_default()))
                 }
                 (parts::facts([
                     ("Gates", Some(parts::gates(slice.gates.clone()))),

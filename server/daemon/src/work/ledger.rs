@@ -192,7 +192,7 @@ impl Epic {
 }
 
 /// What counts against a ceiling. It is reached by dollars or by tokens, whichever comes first.
-fn charge(usd: f64, unpriced_tokens: u64) -> f64 {
+pub fn charge(usd: f64, unpriced_tokens: u64) -> f64 {
     usd.max(unpriced_tokens as f64 / TOKENS_FOR_A_DOLLAR)
 }
 

@@ -33,6 +33,7 @@ use trycore_proto::local::Caller;
 use trycore_worker::background;
 
 use self::books::Books;
+pub use self::ledger::charge;
 use self::shift::Shift;
 use self::site::Site;
 use crate::api::{Bulletin, Digest, Forecast, Retry, WorkOrder};

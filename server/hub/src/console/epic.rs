@@ -28,7 +28,7 @@ pub(super) async fn show(
         let body = html! {
             div.heading {
                 div.row { span.code { (code) } (board::status(&card)) }
-                h1 { (card.spec.title) }
+                h1 { (parts::prose(&card.spec.title)) }
                 @if let Some(waits) = board::waits(&card) { p.quiet #waits { (waits) } }
                 // Only a clone has the commits.
                 @if (card.commit_sha.is_some() || card.checkpoint.is_some()) && visit.tabs.contains(&Tab::Runs) {

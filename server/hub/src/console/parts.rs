@@ -9,6 +9,8 @@ use maud::{Markup, Render, html};
 const NEARLY_SPENT: f64 = 0.8;
 /// The share of a track that the shortest bar takes, so that it can be seen.
 const THINNEST: f64 = 0.006;
+/// A longer entry of a log is taken for a command's output.
+const PROSE_LINES: usize = 12;
 
 /// What a colour means. A word or a sign always says the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
@@ -79,8 +81,9 @@ pub fn link(url: &str) -> Markup {
 
 /// With a capital and a full stop.
 pub fn sentence(text: &str) -> String {
-    let mut rest = text.trim_end_matches('.').chars();
-    rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).chain(['.']).collect()
+    let ended = trycore_base::text::sentence(text);
+    let mut rest = ended.chars();
+    rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).collect()
 }
 
 /// Each word as code; nothing for no words.
@@ -146,7 +149,8 @@ pub fn log(newest_first: impl IntoIterator<Item = Happening>) -> Markup {
                     div.row {
                         b { (what) } @if let Some(by) = by { span.quiet { (by) } } (time(at))
                     }
-                    @if !detail.is_empty() { p.text { (prose(&detail)) } }
+                    @if detail.lines().count() > PROSE_LINES { (reason(&detail)) }
+                    @else if !detail.is_empty() { p.text { (prose(&detail)) } }
                 }
             }
         }

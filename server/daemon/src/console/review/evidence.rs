@@ -91,7 +91,15 @@ async fn find(verifier: Arc<Verifier>, env: Environment, subject: Subject) -> Re
     let commit = git.commit(&subject.commit).await?.ok_or_else(missing)?;
     let base = match &subject.landed {
         Some(landed) => {
-            git.text(&["merge-base", "--end-of-options", &format!("{landed}^"), &commit]).await?
+            let before = format!("{landed}^");
+            let base = git.text(&["merge-base", "--end-of-options", &before, &commit]).await?;
+            if base == commit || *landed == commit {
+                return Err(Error::new(format!(
+                    "the branch had {commit:.10} before the merge queue saw it, so where its change \
+                     began is not known"
+                )));
+            }
+            base
         }
         None => repository.base(&env, &commit, &subject.parents).await?,
     };

@@ -20,6 +20,10 @@ use self::evidence::Evidence;
 pub use self::evidence::Known;
 pub use self::receipt::finding;
 use super::Console;
+use super::inbox::Pending;
+
+const UNEXPLAINED: &str =
+    "It is finished, and has not landed. Landing it says what is in the way, if anything is.";
 
 pub fn routes() -> Router<Arc<Console>> {
     Router::new().route("/review/{code}", get(show)).route("/review", post(decide::decide))
@@ -76,7 +80,8 @@ impl Reviewed {
         }
     }
 
-    pub async fn item(&self, console: &Console, visit: &Visit) -> Item {
+    /// `obstacle` is why it did not land, if the work has noted that.
+    pub async fn item(&self, console: &Console, visit: &Visit, obstacle: Option<&str>) -> Item {
         let (code, commit, holds) = (&self.epic.code, &self.evidence.commit, self.evidence.holds());
         let work = self.body(console).await;
         let controls = html! {
@@ -96,7 +101,11 @@ impl Reviewed {
             source: html! { (console.epic_link(visit, code)) " · " (format!("{commit:.10}")) },
             since: None,
             title: self.epic.title.clone(),
-            body: html! { (work) (visit.form("review", &fields, controls)) },
+            body: html! {
+                @if !holds { div.notice.warn.group { (parts::reason(obstacle.unwrap_or(UNEXPLAINED))) } }
+                (work)
+                (visit.form("review", &fields, controls))
+            },
         }
     }
 }
@@ -104,11 +113,12 @@ impl Reviewed {
 async fn show(
     State(console): State<Arc<Console>>,
     Extension(visit): Extension<Visit>,
+    Extension(pending): Extension<Arc<Pending>>,
     Path(code): Path<String>,
 ) -> Answer {
     let slice = console.reviewed(&code).await?;
     let body = if slice.waits_to_land() {
-        inbox::list(&[slice.item(&console, &visit).await])
+        inbox::list(&[slice.item(&console, &visit, pending.obstacle(&code)).await])
     } else {
         let work = slice.body(&console).await;
         let standing = match slice.epic.landed {

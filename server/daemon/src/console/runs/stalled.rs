@@ -11,6 +11,12 @@ use trycore_runs::run::{Run, StageName, Status};
 
 use super::{page, waiting, words};
 
+/// Tells one stop of a run from the next.
+pub fn edition(run: &Run, stall: &Stall) -> String {
+    let (title, why) = words::stall(stall);
+    format!("{:.8}", text::sha256(format!("{title} {why} {}", run.turns.len())))
+}
+
 pub fn item(visit: &Visit, run: &Run, stall: &Stall) -> Item {
     let (title, why) = words::stall(stall);
     let (kind, tone, go_on) = match stall {
@@ -39,9 +45,9 @@ pub fn item(visit: &Visit, run: &Run, stall: &Stall) -> Item {
             }
         }
     };
-    let edition = text::sha256(format!("{title} {why} {}", run.turns.len()));
+    let edition = edition(run, stall);
     Item {
-        id: format!("stopped-{}-{edition:.8}", run.id()),
+        id: format!("stopped-{}-{edition}", run.id()),
         kind,
         tone,
         source: waiting::source(visit, run),
@@ -50,7 +56,7 @@ pub fn item(visit: &Visit, run: &Run, stall: &Stall) -> Item {
             (waiting::goal(run))
             (reason(run, stall, why))
             p.quiet { (run.spend(Scope::Run)) " spent in all." }
-            (visit.form("steer", &[("run", run.id())], controls))
+            (visit.form("steer", &[("run", run.id()), ("seen", &edition)], controls))
         },
         title,
     }

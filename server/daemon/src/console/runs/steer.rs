@@ -14,7 +14,7 @@ use trycore_runs::run::stall::Stall;
 use trycore_runs::run::step::{self, Step};
 use trycore_runs::run::{Run, Status};
 
-use super::{refusal, words};
+use super::{refusal, stalled, words};
 use crate::console::Console;
 
 /// How long an answer waits to see whether an agent begins. The checks on the base may take longer.
@@ -40,6 +40,8 @@ enum Action {
 pub struct Steering {
     run: String,
     action: Action,
+    /// The edition of the stop that the form was about, if it was about one.
+    seen: Option<String>,
     /// Which ceiling to raise, as [`Scope`] displays it.
     #[serde(default)]
     scope: String,
@@ -66,6 +68,10 @@ pub async fn steer(
     let too_late = |run: &Run| {
         Refusal::conflict(format!("Nothing was done to {id}. {}", words::standing(run)))
     };
+    if steering.seen.is_some() && steering.seen != run.stall().map(|it| stalled::edition(&run, &it))
+    {
+        return Err(too_late(&run));
+    }
     let said = match steering.action {
         Action::Continue if can_go_on(&run) => console.go_on(&run, run.relaunch()).await,
         Action::Cancel if run.is_idle() => console.record(&run, Act::Cancel, false).await?,

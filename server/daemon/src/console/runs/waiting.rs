@@ -193,7 +193,7 @@ fn gate(visit: &Visit, run: &Run, stage: &Stage, work: Markup) -> Item {
             (parts::facts([
                 ("Rejected for", parts::bullets(&stage.rejections)),
                 ("Not met", unmet.map(|list| html! { div.lapsed { (list) } })),
-                ("Signer", stage.signer_note.as_ref().map(|note| html! { (note) })),
+                ("Signer", stage.signer_note.as_ref().map(|note| parts::prose(&note.to_string()))),
                 ("Spent", Some(spent)),
             ]))
             (visit.form("gate", &[("run", run.id()), ("edition", &edition)], controls))

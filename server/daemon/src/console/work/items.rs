@@ -50,7 +50,10 @@ pub fn parked(console: &Console, visit: &Visit, epic: &ParkedEpic) -> Item {
 pub fn halt(digest: &Digest) -> Option<String> {
     let ready = digest.pending.iter().filter(|epic| epic.waits.is_empty()).count();
     match digest.state {
-        WorkState::Working => None,
+        // Work that watches tries for ever, also where only a person can mend the cause.
+        WorkState::Working => {
+            digest.trouble.as_ref().map(|_| "The work is paused, and keeps trying".to_owned())
+        }
         _ if digest.trouble.is_some() => {
             Some("The work stopped, and no epic is to blame".to_owned())
         }
@@ -67,18 +70,30 @@ pub fn halt(digest: &Digest) -> Option<String> {
     }
 }
 
+/// Reads after an amount in dollars.
+pub(super) fn unpriced(digest: &Digest) -> String {
+    match digest.unpriced_tokens {
+        0 => String::new(),
+        tokens => format!(", and {} whose cost is not known", text::count(tokens, "token")),
+    }
+}
+
 pub fn halted(visit: &Visit, digest: &Digest) -> Option<Item> {
     let title = halt(digest)?;
     Some(Item {
         id: "halted-work".to_owned(),
         kind: "Work",
         tone: Tone::Warn,
-        source: html! { (dollars(digest.spent_usd)) " spent" },
+        source: html! { (dollars(digest.spent_usd)) " spent" (unpriced(digest)) },
         since: None,
         title,
         body: html! {
             @if let Some(trouble) = &digest.trouble { (parts::reason(trouble)) }
-            p { a href=(visit.href("work#start")) { "Start it again" } }
+            @if digest.state == WorkState::Working {
+                p { "It goes on by itself once that has passed or is mended." }
+            } @else {
+                p { a href=(visit.href("work#start")) { "Start it again" } }
+            }
         },
     })
 }

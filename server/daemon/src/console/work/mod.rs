@@ -1,6 +1,7 @@
 //! The backlog's work in the console: its digest, what it puts in the inbox, and a person's orders.
 
 mod items;
+mod last;
 mod orders;
 mod page;
 

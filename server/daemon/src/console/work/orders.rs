@@ -11,7 +11,7 @@ use trycore_hub::model::epic::Draft;
 use trycore_runs::run::budget::Usd;
 use trycore_runs::run::launch::{DEFAULT_PARALLEL, MAX_PARALLEL};
 
-use super::items;
+use super::{items, last};
 use crate::api::{Flow, Retry, WorkOrder};
 use crate::console::Console;
 
@@ -21,6 +21,8 @@ pub struct Starting {
     epic_budget: String,
     /// Without it, the form only sets the ceilings of work that is under way.
     agents: Option<String>,
+    #[serde(default)]
+    codes: String,
     #[serde(default)]
     team: String,
     flow: Option<Flow>,
@@ -34,7 +36,7 @@ impl Starting {
         let agents = self.agents.map_or(Some(DEFAULT_PARALLEL), |it| it.trim().parse().ok());
         let agents = agents.filter(|count| (1..=MAX_PARALLEL).contains(count));
         Ok(WorkOrder {
-            codes: Vec::new(),
+            codes: self.codes.replace(',', " ").split_whitespace().map(str::to_owned).collect(),
             agents: agents
                 .ok_or_else(|| Refusal::invalid(format!("Give 1 to {MAX_PARALLEL} workers.")))?,
             budget: usd(&self.budget)?,
@@ -91,7 +93,7 @@ pub async fn retry(
     let (caller, env) = console.as_opener();
     let retry = Retry { code: code.clone(), note };
     console.work.retry(caller, env, retry).await.map_err(Refusal::conflict)?;
-    visit.done(format_args!("{code} is back in the queue. {}", console.when_taken()))
+    visit.done(format_args!("{code} is back in the queue. {}", console.when_taken(&code).await))
 }
 
 #[derive(Deserialize)]
@@ -108,15 +110,20 @@ pub async fn add(
     let draft = Draft { title: Some(title), description, ..Draft::default() };
     let added = console.at_hub(move |hub, owner| hub.add_epic(owner, draft)).await?;
     let code = added.ok_or_else(Refusal::no_such_page)?.spec.code;
-    visit.done(format_args!("{code} is added. {}", console.when_taken()))
+    visit.done(format_args!("{code} is added. {}", console.when_taken(&code).await))
 }
 
 impl Console {
-    fn when_taken(&self) -> &'static str {
-        if self.work.is_under_way() {
-            "The work is under way."
-        } else {
-            "It waits for the work to be started."
+    async fn when_taken(&self, code: &str) -> &'static str {
+        let only = self.digest().await.map(|it| last::order(&it.resume).codes).unwrap_or_default();
+        let is_covered = only.is_empty() || only.iter().any(|own| own == code);
+        match (self.work.is_under_way(), is_covered) {
+            (true, true) => "The work is under way.",
+            (true, false) => "The work under way is limited to other epics.",
+            (false, true) => "It waits for the work to be started.",
+            (false, false) => {
+                "The last work was limited to other epics, so name it when you start."
+            }
         }
     }
 }

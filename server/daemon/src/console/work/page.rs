@@ -5,15 +5,17 @@ use std::sync::Arc;
 use axum::Extension;
 use axum::extract::State;
 use maud::{Markup, html};
+use trycore_base::text;
 use trycore_hub::console::parts::{self, Tone};
 use trycore_hub::console::{Answer, Page, Refusal, Tab, Visit, inbox};
 use trycore_runs::run::budget::dollars;
-use trycore_runs::run::launch::DEFAULT_PARALLEL;
 
-use super::halt;
-use crate::api::{Digest, LandedEpic, WorkState, WorkerState};
+use super::items::{halt, unpriced};
+use super::last;
+use crate::api::{Digest, Flow, LandedEpic, WorkState, WorkerState};
 use crate::console::inbox::Pending;
 use crate::console::{Console, runs};
+use crate::work::charge;
 
 const SHOWN_WAITING: usize = 30;
 
@@ -57,10 +59,10 @@ pub async fn show(
 }
 
 fn banner(visit: &Visit, digest: &Digest, was_used: bool) -> Markup {
-    let title = match digest.state {
-        WorkState::Working => "The work is under way".to_owned(),
+    let title = match (digest.state, halt(digest)) {
+        (WorkState::Working, None) => "The work is under way".to_owned(),
         _ if !was_used => "No backlog has been worked here yet".to_owned(),
-        _ => halt(digest).unwrap_or_else(|| "The work has done all that it could".to_owned()),
+        (_, halt) => halt.unwrap_or_else(|| "The work has done all that it could".to_owned()),
     };
     let stop = html! { button #stop data-doing="Stopping the agents…" { "Stop" } };
     html! {
@@ -84,8 +86,8 @@ fn figures(digest: &Digest, decisions: usize) -> Markup {
             (figure(Tone::Warn, decisions, "for you", "decisions"))
             (figure(Tone::Plain, digest.waiting.len(), "waiting", "waiting"))
             div.card #spend {
-                div { b { (dollars(digest.spent_usd)) } span.quiet { " of " (dollars(digest.budget_usd)) } }
-                (parts::gauge(digest.spent_usd / digest.budget_usd))
+                div { b { (dollars(digest.spent_usd)) } span.quiet { " of " (dollars(digest.budget_usd)) (unpriced(digest)) } }
+                (parts::gauge(charge(digest.spent_usd, digest.unpriced_tokens) / digest.budget_usd))
             }
         }
     }
@@ -123,7 +125,10 @@ fn landed(console: &Console, visit: &Visit, digest: &Digest) -> Markup {
                         div.row { (console.epic_link(visit, code)) b { (parts::prose(title)) } }
                         div.row.quiet {
                             a href=(visit.href(format_args!("review/{code}"))) { (diffstat) }
-                            span.aside { (dollars(*cost_usd)) }
+                            span.aside {
+                                @if *cost_usd == 0.0 && digest.unpriced_tokens > 0 { "cost not known" }
+                                @else { (dollars(*cost_usd)) }
+                            }
                         }
                     }
                 }
@@ -168,28 +173,34 @@ fn ceilings(visit: &Visit, digest: &Digest) -> Markup {
 }
 
 async fn start(console: &Console, visit: &Visit, digest: &Digest) -> Result<Markup, Refusal> {
-    let latest = runs::listings(console).await?.into_iter().find(|run| run.slice.is_some());
-    let (last_team, mut teams) = (latest.and_then(|run| run.team), Vec::new());
+    let (last, mut teams) = (last::order(&digest.resume), Vec::new());
+    let parked = digest.parked.iter().map(|epic| &epic.code);
+    let unfinished: Vec<_> = digest.waiting.iter().chain(&digest.working).chain(parked).collect();
+    let codes = text::join(last.codes.iter().filter(|code| unfinished.contains(code)), " ");
     if console.engine.was_used() {
         let roster =
             console.engine.roster(&console.as_opener().1).await.map_err(Refusal::failed)?;
         teams.extend(roster.topology.teams.keys().cloned());
     }
     let controls = html! {
-        div.pair { (parts::line_box("agents", "Workers", &DEFAULT_PARALLEL.to_string())) (amounts(digest)) }
+        div.pair { (parts::line_box("agents", "Workers", &last.agents.to_string())) (amounts(digest)) }
         div.pair {
             label.field {
                 span { "Team" }
                 select name="team" {
                     option value="" { "The first installed CLI" }
-                    @for team in &teams { option value=(team) selected[last_team.as_ref() == Some(team)] { (team) } }
+                    @for team in &teams { option value=(team) selected[last.team.as_ref() == Some(team)] { (team) } }
                 }
             }
             label.field {
                 span { "For each epic" }
-                select name="flow" { option value="quick" { "One task" } option value="full" { "All four stages" } }
+                select name="flow" {
+                    option value="quick" { "One task" }
+                    option value="full" selected[last.flow == Flow::Full] { "All four stages" }
+                }
             }
         }
+        (parts::line_box("codes", "Only these epics. With none, every one that is ready", &codes))
         div.actions {
             button.primary data-doing="Running the checks on the base…" { "Start" }
             label { input type="checkbox" name="watch" value="true"; " Stay for new epics and answers" }
@@ -197,7 +208,7 @@ async fn start(console: &Console, visit: &Visit, digest: &Digest) -> Result<Mark
     };
     Ok(html! {
         section.card #start {
-            h2 { "Start the work" small { "It takes every epic that is ready." } }
+            h2 { "Start the work" }
             (visit.form("work/start", &[], controls))
         }
     })

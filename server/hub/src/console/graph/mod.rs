@@ -136,7 +136,7 @@ impl Node<'_> {
     fn of(card: &Card) -> Node<'_> {
         let room = WIDTH - 2 * PADDING;
         let code = label::lines(&card.spec.code, room - STATE_WIDTH);
-        Node { card, code, title: label::lines(&card.spec.title, room) }
+        Node { card, code, title: label::lines(&card.spec.title.replace('`', ""), room) }
     }
 
     fn height(&self) -> usize {

@@ -19,10 +19,15 @@ pub fn item(visit: &Visit, card: &Card) -> Option<Item> {
     let (code, latest) = (&card.spec.code, card.escalation.as_ref()?);
     let (path, buttons) = match (&card.parked, card.status) {
         (Some(_), Status::Archived) => ("send-back", html! { button { "Send back" } }),
-        (Some(_), _) => (
-            "resolve",
-            html! { button.primary name="decision" value="accepted" { "Let it go on" } },
-        ),
+        (Some(_), _) => {
+            // What a worker makes of the note.
+            let label = match kind_of_parking(card) {
+                Some("question") => "Answer with the note",
+                Some("gate") => "Reject with the note",
+                _ => "Let it go on",
+            };
+            ("resolve", html! { button.primary name="decision" value="accepted" { (label) } })
+        }
         (None, _) => (
             "resolve",
             html! {
@@ -58,6 +63,10 @@ pub fn item(visit: &Visit, card: &Card) -> Option<Item> {
     })
 }
 
+fn kind_of_parking(card: &Card) -> Option<&str> {
+    card.parked.as_ref().map(|parked| parked.kind.as_str())
+}
+
 fn author(escalation: &Escalation) -> &str {
     escalation.raised_by.as_deref().unwrap_or("the hub")
 }
@@ -87,7 +96,14 @@ pub async fn resolve(
         if decision == Decision::Replanned && note.trim().is_empty() {
             return Err(Refusal::invalid("To replan, say in the note how to go on."));
         }
+        let card = hub.card(&visit.person, &code)?;
+        if kind_of_parking(&card) == Some("gate") && note.trim().is_empty() {
+            return Err(Refusal::invalid("To reject, say in the note what to change."));
+        }
         hub.resolve_up_to(&visit.person, &code, raised_at, Resolution { decision, note })?;
+        if card.parked.is_some() {
+            return visit.done(format_args!("{code} is back in the queue."));
+        }
         visit.done(format_args!("The escalation of {code} is {decision}."))
     };
     tokio::task::spawn_blocking(resolve).await.map_err(Refusal::failed)?

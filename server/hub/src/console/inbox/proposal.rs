@@ -38,7 +38,7 @@ pub fn item(hub: &Hub, visit: &Visit, proposal: &Proposal) -> Result<Item> {
                     @let known = outlook.epics.iter().find(|it| it.code == draft.code);
                     h3 {
                         span.code { (draft.code) } " "
-                        (known.map(|it| &it.title).or(draft.title.as_ref()).map_or("", String::as_str))
+                        (parts::prose(known.map(|it| &it.title).or(draft.title.as_ref()).map_or("", String::as_str)))
                         @if known.is_none() { " " (parts::badge(Tone::Good, "new")) }
                     }
                     (revision(visit, known, draft))
