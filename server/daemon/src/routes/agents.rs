@@ -52,7 +52,13 @@ async fn hook(
     headers: HeaderMap,
     Body(payload): Body,
 ) -> Result<Response> {
-    Ok(respond(hooks::handle(worktrees, event, caller(&headers)?, payload).await))
+    const LARGE_BYTES: usize = 64 << 10;
+    let is_large = payload.len() > LARGE_BYTES;
+    let reply = hooks::handle(worktrees, event, caller(&headers)?, payload).await;
+    if is_large {
+        tokio::task::spawn_blocking(crate::platform::return_freed_memory);
+    }
+    Ok(respond(reply))
 }
 
 async fn statusline(
