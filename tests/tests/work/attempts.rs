@@ -18,6 +18,7 @@ fn three_failures_park_an_epic_until_a_person_acts() {
         assert_eq!(lists, ["EP-002", "EP-001", "EP-003"]);
         assert_eq!(project.prompts("task EP-001").len(), 3);
     }
+    assert_eq!(project.json("hub board")["epics"][0]["proof"], "failed");
     let turns = project.prompts("task EP-001");
     assert!(turns[1].text.contains("a file is broken"));
     assert_eq!(turns[1].session_id, turns[0].session_id);

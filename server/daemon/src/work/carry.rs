@@ -16,7 +16,7 @@ use trycore_worker::projection::Slice;
 
 use super::blame::{Blame, Failure, Suspicion, Trouble};
 use super::books::Allowance;
-use super::parking::Parking;
+use super::parking::{Parking, both_ends};
 use super::rules::{self, ATTEMPTS, Held, Move};
 use super::shift::{Shift, Worker};
 use super::site::{Site, send};
@@ -62,7 +62,11 @@ impl Shift {
             let epic = books.ledger().epic(code).clone();
             let run = self.site.current_run(&epic).await?;
             if let Some(run) = &run {
+                let has_just_ended = ending.is_some();
                 self.account(code, run, ending.take())?;
+                if has_just_ended {
+                    self.tell_failed_check(worker, slice, run).await?;
+                }
             }
             let epic = books.ledger().epic(code).clone();
             let held = Held { code, epic: &epic, run: run.as_deref() };
@@ -114,6 +118,18 @@ impl Shift {
             Blame::Suspect(_) | Blame::Epic => {}
         }
         Ok(self.count_failure(code, attempt, reason)?)
+    }
+
+    /// So that the board shows what was measured. A pass is told when the work is delivered.
+    async fn tell_failed_check(&self, worker: &Worker, slice: &Slice, run: &Run) -> Result<()> {
+        let failed = run.tasks.iter().find_map(|task| Some((task, task.failed_check.as_ref()?)));
+        let Some((task, check)) = failed.filter(|_| self.site.has_our_hub()) else { return Ok(()) };
+        let (repository, env) = (self.site.repository()?, &self.site.env);
+        let Some(tip) = repository.git(env).tip(&run.branch_of(task)).await? else { return Ok(()) };
+        let tree = repository.tree(env, &tip).await?;
+        let summary = text::line(&headline(&check.to_string()), MAX_TEXT_CHARS);
+        let event = Event::TreeVerified { tree, passed: false, summary, findings: Vec::new() };
+        send(&worker.agent, &slice.slice_id, &event).await
     }
 
     pub fn count_failure(&self, code: &str, attempt: String, reason: String) -> Result<()> {
@@ -206,9 +222,9 @@ impl Shift {
         let (kind, reason) = (kind.to_string(), text::printable(&reason));
         let event = match self.site.has_our_hub() {
             true => {
-                Event::SliceParked { kind, reason: text::cut(&reason, MAX_REASON_CHARS), command }
+                Event::SliceParked { kind, reason: both_ends(&reason, MAX_REASON_CHARS), command }
             }
-            false => Event::SliceEscalated { cause: text::cut(&reason, MAX_TEXT_CHARS) },
+            false => Event::SliceEscalated { cause: both_ends(&reason, MAX_TEXT_CHARS) },
         };
         send(agent, slice, &event).await
     }

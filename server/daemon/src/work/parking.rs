@@ -67,3 +67,25 @@ impl Parking {
         }
     }
 }
+
+/// At most `limit` characters of `reason`. Its start says what failed, and its end the result.
+pub fn both_ends(reason: &str, limit: usize) -> String {
+    let length = reason.chars().count();
+    if length <= limit {
+        return reason.to_owned();
+    }
+    let end: String = reason.chars().skip(length - limit / 2).collect();
+    text::cut(reason, limit / 2) + &end
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_long_reason_loses_its_middle() {
+        let reason = format!("test failed:{}40 failed", "é".repeat(500));
+        let kept = super::both_ends(&reason, 101);
+        assert!(kept.starts_with("test failed:") && kept.ends_with("é40 failed"), "{kept}");
+        assert_eq!(kept.chars().count(), 100);
+        assert_eq!(super::both_ends(&reason, 521), reason);
+    }
+}

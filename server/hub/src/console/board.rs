@@ -5,7 +5,6 @@ use axum::extract::{RawQuery, State};
 use maud::{Markup, html};
 use strum::{Display, VariantArray};
 use trycore_base::text;
-use trycore_proto::backlog::WaitKind;
 use trycore_proto::slice::Phase;
 
 use super::parts::{self, Tone, badge};
@@ -55,7 +54,7 @@ impl Column {
         let mut cards: Vec<_> =
             epics.iter().filter(|it| Column::of(phase_in_work(it)) == self).collect();
         if self != Column::Archived {
-            let is_later = |it: &Card| it.status == Status::Blocked || is_kept_back(it);
+            let is_later = |it: &Card| it.status == Status::Blocked || !it.waits.is_empty();
             cards.sort_by_key(|it| (phase_in_work(it), is_later(it)));
         }
         cards
@@ -75,7 +74,7 @@ pub async fn show(
             @if board.cards.is_empty() {
                 (parts::empty(
                     "No epics yet",
-                    "Add one with `trycore hub epic add CODE --title TITLE`.",
+                    "Add one with `trycore add TITLE`.",
                 ))
             } @else {
                 div.board {
@@ -119,18 +118,13 @@ fn card(visit: &Visit, card: &Card) -> Markup {
                 @if let Some(phase) = phase { (badge(Tone::Busy, phase)) }
                 @if card.status != Status::Active { (status(card)) }
             }
-            h3 { (card.spec.title) }
+            h3 { (parts::prose(&card.spec.title)) }
             @if phase_in_work(card).is_some() { (proof::chips(card, phase.is_none())) }
             @if let Some(summary) = proof::summary(card) { div.row { (summary) } }
             @if let Some(waits) = waits(card) { p.quiet { (waits) } }
             @if let Some(holder) = holder(card) { p.holder { (holder) } }
         }
     }
-}
-
-/// Whether it is ready but for a scope or a front, so that no claim would get it.
-fn is_kept_back(card: &Card) -> bool {
-    card.waits.iter().any(|wait| matches!(wait.kind, WaitKind::Scope | WaitKind::Front))
 }
 
 pub(super) fn waits(card: &Card) -> Option<String> {
@@ -147,7 +141,7 @@ pub(super) fn standing(card: &Card) -> (Tone, &'static str) {
         _ if card.parked.is_some() => return (Tone::Bad, "parked"),
         _ if card.released => return (Tone::Good, "released"),
         _ if card.landed.is_some() => return (Tone::Good, "landed"),
-        _ if is_kept_back(card) => return (Tone::Plain, "waiting"),
+        Status::Ready if !card.waits.is_empty() => return (Tone::Plain, "waiting"),
         Status::Blocked | Status::Ready => Tone::Plain,
         Status::Active => Tone::Busy,
         Status::Paused => Tone::Warn,
