@@ -27,7 +27,7 @@ pub struct Ledger {
     /// Each agent's acts, in the order in which they were stored.
     acknowledged: HashMap<String, Vec<Row>>,
     deliveries: Vec<(String, String)>,
-    /// The holder and the end of the last lease that the hub granted on each slice.
+    /// The holder and the end of the last lease that the hub granted on each slice, until its archive.
     leases: HashMap<String, (String, Timestamp)>,
     /// A refused event is judged anew if it arrives again, and may then pass after later ones.
     once_refused: HashSet<String>,
@@ -61,6 +61,14 @@ impl Ledger {
         self.once_refused
             .extend(refused.filter_map(|event| loose::text(&event["client_event_id"])));
         add(&mut self.tally, [("duplicates", loose::items(&answer["duplicates"]).len() as u64)]);
+
+        let is_archive = |event: &&Value| {
+            event["event_type"] == "slice_archived"
+                && loose::items(&answer["accepted"]).contains(&event["client_event_id"])
+        };
+        for archive in loose::items(&asked["events"]).iter().filter(is_archive) {
+            self.leases.remove(archive["slice_id"].as_str().unwrap());
+        }
 
         let slice = match sent.request.path.as_str() {
             "/tasks/next" => loose::text(&answer["slice_id"]),
