@@ -56,7 +56,7 @@ pub struct Args {
     /// Stay for new epics, answers and merged pull requests
     #[arg(long)]
     watch: bool,
-    /// Return at once, and leave the work to the daemon
+    /// Return once the work has begun, and leave it to the daemon
     #[arg(long)]
     detach: bool,
     /// Show the order, who would work, the checks and the ceilings, and spend nothing

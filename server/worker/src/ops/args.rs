@@ -45,6 +45,8 @@ pub enum Command {
         summary_file: Option<String>,
     },
     /// Run the project's checks on a clean copy of the work
+    ///
+    /// It exits 6 if one fails, and 2 if none is declared.
     Verify,
     /// Say what to do next
     NextStep,
