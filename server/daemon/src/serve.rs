@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use tokio::runtime::Builder;
 use tokio::time::timeout;
 use trycore_base::error::{Error, Result};
 use trycore_base::platform;
@@ -28,8 +29,16 @@ const WINDING_UP: Duration = Duration::from_secs(8);
 const FINISHING: Duration = Duration::from_millis(1500);
 const TAKEOVER_RETRY: Duration = Duration::from_millis(200);
 
-pub async fn serve(repo: Worktree, manner: Manner) -> Result<()> {
+/// The runtime is made here, so that its loop is compiled with this crate's optimisation.
+pub fn serve(repo: Worktree, manner: Manner) -> Result<()> {
     crate::platform::keep_little_freed_memory();
+    let runtime = Builder::new_current_thread().enable_all().build().map_err(Error::new)?;
+    let outcome = runtime.block_on(live(repo, manner));
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn live(repo: Worktree, manner: Manner) -> Result<()> {
     let terminated = platform::terminated();
     let started = start(repo, manner);
     tokio::pin!(terminated);

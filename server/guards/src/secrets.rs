@@ -91,7 +91,7 @@ fn by_name(path: &Path) -> Option<Secret> {
     }
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name.as_str(), ""));
     let is_below = |folders: &str| {
-        folders.split(' ').any(|folder| path.ancestors().any(|above| above.ends_with(folder)))
+        folders.split(' ').any(|folder| path.ancestors().any(|above| ends_with(above, folder)))
     };
     let is_environment = extension == "env" && !among(stem, PUBLIC_PARTS)
         || name.starts_with(".env.")
@@ -108,7 +108,14 @@ fn by_name(path: &Path) -> Option<Secret> {
     } else if path.ends_with(TOKEN) {
         Some(Secret::Token)
     } else {
-        let is_login = LOGINS.split(' ').any(|login| whole.ends_with(login));
+        let is_login = LOGINS.split(' ').any(|login| ends_with(whole, login));
         (is_login || name == ".npmrc" || is_below(LOGIN_FOLDERS)).then_some(Secret::Login)
     }
+}
+
+/// The last byte settles nearly every comparison, and the usual hook makes dozens.
+fn ends_with(path: &Path, end: &str) -> bool {
+    let last = path.as_os_str().as_encoded_bytes().last();
+    (last == end.as_bytes().last() || matches!(last, Some(b'/' | b'\\' | b'.')))
+        && path.ends_with(end)
 }

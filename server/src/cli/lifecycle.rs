@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use trycore_base::error::{Error, Result};
+use trycore_base::platform;
 use trycore_daemon::launch::Launcher;
 use trycore_daemon::{Manner, api, lock, log, serve};
 use trycore_proto::exchange::Failure;
@@ -77,7 +78,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
             let text = if stopped { "The daemon has stopped." } else { "No daemon was running." };
             output::report(json, &json!({ "stopped": stopped }), text);
         }
-        Command::Serve(args) => serve(args).await?,
+        Command::Serve(_) => unreachable!("it is run outside the command line's runtime"),
         Command::Logs { follow } => {
             logs(&log::path(&set_up_worktree()?.state_dir()), follow).await?
         }
@@ -85,7 +86,10 @@ pub async fn run(command: Command) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn serve(args: Serve) -> Result<()> {
+pub fn serve(args: Serve) -> Result<()> {
+    if args.detached {
+        platform::close_inherited_descriptors();
+    }
     let repo = match &args.repo {
         Some(dir) => Worktree::discover(dir)
             .ok_or_else(|| Error::new(format!("{} is not in a git repository", dir.display())))?,
@@ -96,7 +100,7 @@ async fn serve(args: Serve) -> Result<()> {
         Serve { service: true, .. } => Manner::Service,
         _ => Manner::Foreground,
     };
-    serve::serve(repo, manner).await
+    serve::serve(repo, manner)
 }
 
 fn status(json: bool) -> Result<ExitCode> {

@@ -127,11 +127,8 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
-    if let Command::Lifecycle(lifecycle::Command::Serve(lifecycle::Serve {
-        detached: true, ..
-    })) = command
-    {
-        platform::close_inherited_descriptors();
+    if let Command::Lifecycle(lifecycle::Command::Serve(args)) = command {
+        return lifecycle::serve(args).map(|()| ExitCode::SUCCESS);
     }
     let mut builder = match command {
         Command::Hub(_) => Builder::new_multi_thread(),

@@ -4,6 +4,7 @@ mod admin;
 mod agent;
 mod caller;
 mod exchange;
+mod listen;
 mod monitor;
 mod openapi;
 mod rate;

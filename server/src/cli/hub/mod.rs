@@ -9,7 +9,6 @@ mod decisions;
 mod epics;
 mod fronts;
 mod import;
-mod listen;
 mod project;
 mod serve;
 mod tls;

@@ -10,7 +10,7 @@ use trycore_base::{http, platform};
 use trycore_hub::{Hub, Options, Person};
 
 use super::admin::{TOKEN_VARIABLE, token_from_env};
-use super::{listen, tls};
+use super::tls;
 use crate::cli::output;
 
 const YEAR_S: u64 = 365 * 24 * 3600;
@@ -77,7 +77,7 @@ impl Args {
         if tls.is_none() && !address.ip().is_loopback() {
             tracing::warn!("tokens cross the network unencrypted; give --tls-cert and --tls-key");
         }
-        listen::serve(listener, tls, hub.served_router(), terminated).await;
+        hub.serve(listener, tls, Box::pin(terminated)).await;
         Ok(())
     }
 

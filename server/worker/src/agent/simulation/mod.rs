@@ -2,7 +2,8 @@
 //! the real hub, on a virtual clock.
 //!
 //! Only one thing moves at a time, and the seed chooses which, so a seed always replays.
-//! `TRYCORE_SEEDS=N` tries the first N seeds, and `TRYCORE_SEED=N` that one alone.
+//! `TRYCORE_SEEDS=N` tries the first N seeds, `TRYCORE_SEEDS=A..B` those from A on, and
+//! `TRYCORE_SEED=N` that one alone.
 
 mod acts;
 mod ledger;
@@ -35,10 +36,14 @@ fn simulate(seed: u64, defect: Defect) -> Result<Tally, String> {
 }
 
 fn seeds() -> Range<u64> {
-    let number = |name| env::var(name).ok().map(|value| value.parse::<u64>().expect(name));
-    match number("TRYCORE_SEED") {
-        Some(seed) => seed..seed + 1,
-        None => 0..number("TRYCORE_SEEDS").unwrap_or(USUAL_SEEDS),
+    let number = |text: &str| text.parse::<u64>().expect("a seed is a number");
+    match (env::var("TRYCORE_SEED"), env::var("TRYCORE_SEEDS")) {
+        (Ok(seed), _) => number(&seed)..number(&seed) + 1,
+        (_, Ok(seeds)) => {
+            let (first, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
+            number(first)..number(end)
+        }
+        _ => 0..USUAL_SEEDS,
     }
 }
 

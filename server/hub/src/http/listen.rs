@@ -9,6 +9,7 @@ use axum::http::StatusCode;
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
+use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -24,17 +25,31 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_rustls::TlsAcceptor;
 use trycore_base::clock;
 
+use crate::hub::Hub;
+
 /// How long a client may keep the hub waiting, and a request may take to finish at shutdown.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// The time that each byte of a body earns, so that a trickle counts as a stall.
 const TIME_FOR_A_BYTE: Duration = Duration::from_millis(1);
 
-/// Serves until `terminated`, and then lets the requests under way finish.
-pub async fn serve(
+impl Hub {
+    /// Serves until `terminated`, and then lets the requests under way finish.
+    pub fn serve(
+        &self,
+        listener: TcpListener,
+        tls: Option<TlsAcceptor>,
+        terminated: BoxFuture<'static, ()>,
+    ) -> BoxFuture<'static, ()> {
+        // In a box it is compiled here, and not in the command line, which is not optimised.
+        Box::pin(serve(listener, tls, self.served_router(), terminated))
+    }
+}
+
+async fn serve(
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
     router: Router,
-    terminated: impl Future<Output = ()>,
+    mut terminated: BoxFuture<'static, ()>,
 ) {
     // Each connection takes a descriptor, and the usual soft limit is 1,024.
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
@@ -42,7 +57,7 @@ pub async fn serve(
     }
     let patience = clock::seconds_from_env("TRYCORE_HUB_PATIENCE_S").unwrap_or(PATIENCE);
     let router = router.layer(middleware::from_fn_with_state(patience, unless_stalled));
-    let (connections, mut terminated) = (GracefulShutdown::new(), std::pin::pin!(terminated));
+    let connections = GracefulShutdown::new();
     loop {
         let (stream, peer) = tokio::select! {
             accepted = accept(&listener) => accepted,
