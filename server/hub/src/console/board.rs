@@ -94,11 +94,12 @@ fn column(visit: &Visit, column: Column, board: &Overview, limit: usize) -> Mark
         Column::Archived => board.archived,
         _ => cards.len(),
     };
+    let or_more = if count >= Overview::MOST_COUNTED { "+" } else { "" };
     html! {
         section.column.vacant[cards.is_empty()] id=(column.to_string().to_lowercase()) {
-            h2 { (column) " " span.quiet { (count) } small { (column.caption()) } }
+            h2 { (column) " " span.quiet { (count) (or_more) } small { (column.caption()) } }
             @for it in cards.iter().take(limit) { (card(visit, it)) }
-            @if count > limit { a href="?all" { "Show " (count - limit) " more" } }
+            @if count > limit { a href="?all" { "Show " (count - limit) (or_more) " more" } }
         }
     }
 }

@@ -14,9 +14,13 @@ const PAGE_EVENTS: u32 = 1000;
 /// The board, with only the front of the queue and the end of the archive.
 pub(crate) struct Overview {
     pub cards: Vec<Card>,
-    /// How many there are in all.
+    /// How many there are in all. Only a count below [`Overview::MOST_COUNTED`] is exact.
     pub queued: usize,
     pub archived: usize,
+}
+
+impl Overview {
+    pub const MOST_COUNTED: usize = 10_000;
 }
 
 impl Hub {
@@ -30,14 +34,15 @@ impl Hub {
     /// Reads up to `limit` each of the ready, the blocked and the archived, and all the others.
     pub(crate) fn overview(&self, person: &Person, limit: usize) -> Result<Overview> {
         let (id, limit) = (&person.project, i64::try_from(limit).unwrap_or(i64::MAX));
+        let most = Overview::MOST_COUNTED as i64;
         self.read(id, |work| {
             let (mut epics, mut queued) = (work.tx.begun(id)?, 0);
             for status in [Status::Ready, Status::Blocked] {
                 epics.extend(work.tx.queue(id, status, None, limit)?);
-                queued += work.tx.count(id, status)?;
+                queued += work.tx.count(id, status, most)?;
             }
             epics.extend(work.tx.archive(id, limit)?);
-            let archived = work.tx.count(id, Status::Archived)?;
+            let archived = work.tx.count(id, Status::Archived, most)?;
             Ok(Overview { cards: work.cards(epics)?, queued, archived })
         })
     }

@@ -79,9 +79,12 @@ impl Tx<'_> {
         self.all(sql, &params![project, limit])
     }
 
-    pub fn count(&mut self, project: &str, status: Status) -> Result<usize> {
-        let sql = "SELECT CAST(count(*) AS TEXT) FROM epics WHERE project = ?1 AND status = ?2";
-        self.texts(sql, &params![project, word(status)])?.concat().parse().map_err(Error::storage)
+    /// How many epics are in `status`, up to `limit`.
+    pub fn count(&mut self, project: &str, status: Status, limit: i64) -> Result<usize> {
+        let sql = "SELECT CAST(count(*) AS TEXT)
+                   FROM (SELECT 1 FROM epics WHERE project = ?1 AND status = ?2 LIMIT ?3) AS counted";
+        let counts = self.texts(sql, &params![project, word(status), limit])?;
+        counts.concat().parse().map_err(Error::storage)
     }
 
     /// The archived epics that have not landed, in the order of adding them.
