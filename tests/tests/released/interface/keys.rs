@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use trycore_tests::agent_clis::fake::Fake;
 use trycore_tests::runs::{Project, script};
-use trycore_tests::sandbox::{Repo, Sandbox, bin_dir, platform, program};
+use trycore_tests::sandbox::{Repo, Sandbox, bin_dir, platform, program, wait_until};
 
 use super::pin_lines;
 use super::shape::shape;
@@ -48,6 +48,29 @@ fn setting_up_and_the_daemon_keep_their_keys() {
     pin_keys(&repo, "guard", &["guard explain: 'git push origin main'"]);
     pin_keys(&repo, "service", &["service print: --manager systemd"]);
     pin_keys(&repo, "uninstall", &["uninstall --dry-run", "uninstall"]);
+}
+
+#[test]
+fn undo_and_the_guards_log_keep_their_keys() {
+    let repo = Sandbox::initialised();
+    repo.write("cart.js", "old");
+    repo.commit_all("Add the cart");
+    repo.write("cart.js", "edited");
+    repo.bash("git restore cart.js").asked();
+    repo.git("restore cart.js");
+    wait_until("the log", || repo.json("guard log") != json!([]));
+    pin_keys(&repo, "undo", &["guard log", "undo --list", "undo"]);
+}
+
+#[test]
+fn a_backlog_keeps_its_keys_from_import_to_digest() {
+    let project = Project::new();
+    project.write("../TODO.md", "- Cart\n- Pay\n");
+    project.script(Fake::new().when("Pay", script::build("src/a.txt", "BROKEN")));
+    let commands =
+        ["import: ../TODO.md", "work --dry-run: --team shop", "work: --team shop", "work status"];
+    let digest = pin_keys(&project, "work", &commands);
+    assert_eq!(["landed", "parked"].map(|list| digest[list].as_array().unwrap().len()), [1, 1]);
 }
 
 #[test]

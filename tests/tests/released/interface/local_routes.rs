@@ -37,8 +37,10 @@ impl Program<'_> {
         });
         let (mut stream, body) = (UnixStream::connect(&self.socket).unwrap(), body.to_string());
         stream.set_read_timeout(Some(DEADLINE)).unwrap();
+        // A daemon makes way for no older program.
+        let version = if route == "POST /v1/yield" { env!("CARGO_PKG_VERSION") } else { "0.1.0" };
         let request = format!(
-            "{route} HTTP/1.0\r\ntrycore-version: 0.1.0\r\ntrycore-caller: {caller}\r\n\
+            "{route} HTTP/1.0\r\ntrycore-version: {version}\r\ntrycore-caller: {caller}\r\n\
              content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
             body.len()
         );
