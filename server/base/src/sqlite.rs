@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode};
 use rusqlite_migration::{M, Migrations};
 
@@ -51,7 +52,9 @@ pub fn open(
         return Err(OpenError::Corrupt);
     }
     db.execute_batch(DURABLE)?;
-    db.set_prepared_statement_cache_capacity(64);
+    db.set_prepared_statement_cache_capacity(128);
+    // Otherwise a statement is planned anew whenever a parameter that meets an index is bound.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     match Migrations::from_iter(migrations.iter().map(|sql| M::up(sql))).to_latest(&mut db) {
         Ok(()) => Ok(db),
         Err(rusqlite_migration::Error::RusqliteError { err, .. }) => Err(err.into()),
