@@ -1,5 +1,6 @@
 //! The handle to a hub, and who may be acting through it.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,9 +9,9 @@ use jiff::Timestamp;
 
 use crate::error::Result;
 use crate::groups::Groups;
+use crate::model::epic::Epic;
 use crate::model::log::LoggedEvent;
 use crate::model::project::Project;
-use crate::service::Job;
 use crate::store::{Access, Postgres, Sqlite, Store, Tx};
 
 /// The project that every hub starts with.
@@ -49,6 +50,28 @@ pub(crate) struct Work<'t, 'c> {
     /// When a lease given or renewed now runs out.
     pub lease_end: Timestamp,
     pub new_events: Vec<LoggedEvent>,
+}
+
+/// One request's part in a transaction that several share.
+pub(crate) struct Job {
+    pub slice: String,
+    /// Those of its events.
+    pub ids: Vec<String>,
+    pub act: Act,
+}
+
+pub(crate) type Act = Box<dyn FnOnce(&mut Work, &mut Current, &mut Logged) -> Result<()> + Send>;
+
+/// Those of the acts' ids that the log has, or will have when the transaction ends.
+pub(crate) type Logged = HashSet<String>;
+
+/// The epic that a run of events is about. It is read and written once for the whole run.
+#[derive(Default)]
+pub(crate) struct Current(pub Option<Loaded>);
+
+pub(crate) struct Loaded {
+    pub stored: Epic,
+    pub epic: Epic,
 }
 
 /// Someone who decides, and the project that they are looking at. The name goes in the audit log.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use serde_json::{Value, json};
 use trycore_tests::bench::Report;
 use trycore_tests::bench::Target::{AtLeast, AtMost};
@@ -35,23 +35,43 @@ struct Args {
     /// Agents that renew and report while claims are timed
     #[arg(long, default_value_t = 1000)]
     agents: usize,
+    /// Measure only this part
+    #[arg(long)]
+    only: Option<Part>,
     #[arg(long)]
     json: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    OneAgent,
+    Crowds,
+    Boards,
+    Imports,
+}
+
 fn main() {
     let (args, mut report) = (Args::parse(), Report::default());
+    let wants = |part| args.only.is_none_or(|only| only == part);
     let mut measure = |store, new_store: &dyn Fn() -> Store| {
-        measure_one_agent(&args, &mut report, store, new_store);
-        measure_crowds(&args, &mut report, store, new_store);
-        measure_boards(&args, &mut report, store, new_store);
+        if wants(Part::OneAgent) {
+            measure_one_agent(&args, &mut report, store, new_store);
+        }
+        if wants(Part::Crowds) {
+            measure_crowds(&args, &mut report, store, new_store);
+        }
+        if wants(Part::Boards) {
+            measure_boards(&args, &mut report, store, new_store);
+        }
     };
     measure("SQLite", &|| Store::Sqlite);
     #[cfg(unix)]
     if let Some(cluster) = trycore_tests::served::Cluster::start() {
         measure("PostgreSQL", &|| Store::Postgres(cluster.create_database()));
     }
-    measure_imports(&args, &mut report);
+    if wants(Part::Imports) {
+        measure_imports(&args, &mut report);
+    }
     report.print(args.json);
 }
 

@@ -1,12 +1,12 @@
 //! How agents' acts are committed. Those that keep to one slice share a transaction, and hold only
 //! their slices until they need a place in the log.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::mpsc::sync_channel;
 
 use super::Work;
 use crate::error::{Error, Result};
-use crate::hub::Hub;
+use crate::hub::{Act, Current, Hub, Job, Loaded, Logged};
 use crate::model::epic::{Epic, Status};
 use crate::model::limits;
 use crate::store::Access;
@@ -18,18 +18,6 @@ pub(super) struct Reach {
     /// The ids of its events.
     pub ids: Vec<String>,
 }
-
-/// One request's part in a transaction that several share.
-pub(crate) struct Job {
-    slice: String,
-    ids: Vec<String>,
-    act: Act,
-}
-
-type Act = Box<dyn FnOnce(&mut Work, &mut Current, &mut Logged) -> Result<()> + Send>;
-
-/// Those of the acts' ids that the log has, or will have when the transaction ends.
-pub(super) type Logged = HashSet<String>;
 
 impl Hub {
     /// An error of `act` may fail others too. So a refusal has to be part of `T`, and to leave
@@ -82,22 +70,13 @@ impl Work<'_, '_> {
     }
 }
 
-/// The epic that a run of events is about. It is read and written once for the whole run.
-#[derive(Default)]
-pub(super) struct Current(Option<Loaded>);
-
-struct Loaded {
-    stored: Epic,
-    epic: Epic,
-}
-
 impl Current {
     fn of(epic: Epic) -> Current {
         Current(Some(Loaded { stored: epic.clone(), epic }))
     }
 
     /// None if the project has no such slice.
-    pub fn load(&mut self, work: &mut Work, slice_id: &str) -> Result<Option<&mut Epic>> {
+    pub(super) fn load(&mut self, work: &mut Work, slice_id: &str) -> Result<Option<&mut Epic>> {
         let slice = self.0.as_ref().and_then(|loaded| loaded.epic.slice.as_ref());
         if slice.is_none_or(|slice| slice.id != slice_id) {
             self.save(work)?;

@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use trycore_proto::event::Event;
 
-use super::acts::{Current, Logged, Reach};
+use super::acts::Reach;
 use super::requests::{Batch, GateVerdict, NewCheckpoint, Reported, Submission};
 use super::{Entry, Work, new_id};
 use crate::error::{Error, Result};
-use crate::hub::{Bearer, Hub};
+use crate::hub::{Bearer, Current, Hub, Logged};
 use crate::model::limits;
 use crate::model::log::Origin;
 use crate::model::sizes::check_sizes;

@@ -28,7 +28,6 @@ pub mod views;
 use serde_json::Value;
 use uuid::Uuid;
 
-pub(crate) use self::acts::Job;
 pub(crate) use self::board::Overview;
 use crate::error::{Error, Result};
 use crate::hub::{Hub, Work};
